@@ -1,0 +1,26 @@
+package sim
+
+import "fmt"
+
+// An Error is input or a flow that cannot be used. Every error that this package returns is an *Error.
+type Error struct {
+	Place
+	// Field names the part of a Query at fault ("from", "to", ...), if one is.
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+	// Choices are values of Field that would do, when the one given is ambiguous or unknown.
+	Choices []string `json:"choices,omitempty"`
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.File != "" && e.Line > 0:
+		return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+	case e.File != "":
+		return e.File + ": " + e.Message
+	case e.Line > 0:
+		return fmt.Sprintf("line %d: %s", e.Line, e.Message)
+	default:
+		return e.Message
+	}
+}

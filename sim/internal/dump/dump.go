@@ -1,0 +1,90 @@
+// Package dump is what the readers share. Each package below it reads the formats of one tool.
+//
+// Package paste removes what any text may suffer (prompts, quoting, colour, odd spaces). A reader deals with what only the
+// format can tell: collapsed columns, wrapped lines, a missing header, an ellipsis, prose glued to the last line.
+package dump
+
+import (
+	"fmt"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// A Line is a cleaned line of the paste. It keeps its indentation, less any that the whole block has.
+type Line struct {
+	Text   string
+	Number int32 // from 1, in the text as it was given
+}
+
+// A Block is the lines that one dump may take up.
+type Block struct {
+	Source *model.Source
+	// Command is the words of the command that printed the lines, without sudo and the like, or nil if the paste does not show it.
+	Command []string
+	// Filtered says that the output went through grep, head or the like, so lines may be missing anywhere.
+	Filtered bool
+	// Name is the file's name, which may hint at a table or a family when there is no Command.
+	Name  string
+	Lines []Line
+}
+
+// At returns the place of one of the block's lines.
+func (b *Block) At(l Line) model.Span { return model.Span{Source: b.Source, Line: l.Number} }
+
+// A Format is one kind of output.
+type Format struct {
+	// Name is what the receipt calls it: "iptables-save", "ip route".
+	Name string
+	// Prints reports whether a command prints this format. Such a command with no output is read too: it shows that there is nothing.
+	Prints func(command []string) bool
+	// Extent returns how many of the block's leading lines are a dump of this format, or 0. It is asked at every line of prose,
+	// with the rest of the text, so it must say no at once and never look far past the dump's end.
+	// Without a Command that Prints this format, it takes only what cannot be prose or another format.
+	Extent func(b *Block) int
+	// Read adds a block of just that extent to the target, and sets the host's Shown bits for what was whole.
+	// The host may hold an earlier dump of the same things: the later one wins, and nothing is counted twice.
+	Read func(b *Block, into *Target)
+}
+
+// A Target is what a dump is read into, or a command applied to. The world and the host are the reader's to change.
+type Target struct {
+	World       *model.World
+	Host        *model.Host
+	Diagnostics []model.Diagnostic
+	// Cut is set by a reader that finds its dump cut short, elided or a fragment.
+	Cut bool
+}
+
+// Errorf reports a line that belongs to a dump and could not be read.
+func (t *Target) Errorf(at model.Span, format string, args ...any) {
+	t.report(model.Error, at, format, args)
+}
+
+// Warnf reports a line that was read but is not modelled.
+func (t *Target) Warnf(at model.Span, format string, args ...any) {
+	t.report(model.Warning, at, format, args)
+}
+
+// Notef reports anything else that the user should know.
+func (t *Target) Notef(at model.Span, format string, args ...any) {
+	t.report(model.Note, at, format, args)
+}
+
+func (t *Target) report(severity model.Severity, at model.Span, format string, args []any) {
+	t.Diagnostics = append(t.Diagnostics, model.Diagnostic{Severity: severity, At: at, Message: fmt.Sprintf(format, args...)})
+}
+
+// A Command is a typed command that changes something.
+type Command struct {
+	At    model.Span
+	Words []string // after shell unquoting, without sudo and the like
+	Text  string   // as typed
+}
+
+// A Tool is a program whose commands can be applied, as the real one would apply them.
+type Tool struct {
+	// Changes reports whether the words are a command of this tool that changes something.
+	Changes func(words []string) bool
+	// Apply carries the command out. It fails, with the cause and leaving the target as it was, where the real tool would.
+	Apply func(c Command, to *Target) error
+}

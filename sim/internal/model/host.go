@@ -1,0 +1,155 @@
+package model
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+)
+
+// Shown is a set of the kinds of dump. A host has a bit when that kind was pasted whole, so that what it lacks does not exist.
+type Shown uint32
+
+// The kinds of dump.
+const (
+	ShownLinks       Shown = 1 << iota // every interface, with its master
+	ShownLinkDetails                   // and its kind, from `ip -d`
+	ShownAddrs4
+	ShownAddrs6
+	ShownRoutes4 // the main table
+	ShownRoutes6
+	ShownAllRoutes4 // every table
+	ShownAllRoutes6
+	ShownPolicyRules4
+	ShownPolicyRules6
+	ShownNeighbours
+	ShownFDB
+	ShownIPTables // every table of the back end that plain `iptables` uses
+	ShownIP6Tables
+	ShownIPTablesLegacy // every legacy table, or that there are none
+	ShownIP6TablesLegacy
+	ShownNFTables // the whole rule set
+	ShownIPSets
+	ShownTCPSockets
+	ShownUDPSockets
+	ShownIPVS
+	ShownConntrack
+)
+
+// Has reports whether s holds all of kinds.
+func (s Shown) Has(kinds Shown) bool { return s&kinds == kinds }
+
+// Of returns the kind for a family, given the IPv4 one of a pair.
+func (s Shown) Of(f Family) Shown {
+	if f == IPv6 {
+		return s << 1
+	}
+	return s
+}
+
+// A Setting is the value of a sysctl.
+type Setting struct {
+	At    Span
+	Value string
+}
+
+// A Host is one network namespace: a machine, a container or a pod.
+type Host struct {
+	Name  string
+	Shown Shown
+
+	Interfaces  []*Interface // add and remove through the methods
+	Routes      []Route      // only those pasted or edited in; a trace derives what the kernel adds for addresses, unless shown
+	PolicyRules []PolicyRule // in the order listed; none of a family means the kernel's defaults
+	Neighbours  []Neighbour
+	FDB         []FDBEntry
+	Tables      []*Table // nftables and iptables-nft tables in the order of their creation, as far as it is known
+	IPSets      map[string]*Set
+	Sockets     []Socket
+	IPVS        []VirtualService
+	Connections []Connection
+	// Sysctls has the names that sysctl prints: dots between parts, and "/" for a dot in an interface's name.
+	Sysctls map[string]Setting
+
+	// Managers holds the state of tools that own rules, such as firewalld's zones, by the tool's name. Replace a value; never change one.
+	Managers map[string]Manager
+
+	interfaceIndex map[string]int
+}
+
+// A Manager is the state of a tool that writes a host's rules.
+type Manager interface {
+	// Span is where the paste shows the tool.
+	Span() Span
+}
+
+// SetSysctl records a sysctl.
+func (h *Host) SetSysctl(name, value string, at Span) {
+	if h.Sysctls == nil {
+		h.Sysctls = map[string]Setting{}
+	}
+	h.Sysctls[name] = Setting{At: at, Value: value}
+}
+
+// AddIPSet adds s, in place of any ipset of its name, and returns it.
+func (h *Host) AddIPSet(s *Set) *Set { return addSet(&h.IPSets, s, h) }
+
+// EditIPSet returns the named ipset ready to be changed, or nil.
+func (h *Host) EditIPSet(name string) *Set { return ownSet(h.IPSets, name, h) }
+
+// Clone returns a copy to change. Tables and sets stay shared until EditTable or EditIPSet is called; the slices inside routes,
+// peers and virtual services stay shared too, so replace those. The original must not be changed afterwards.
+func (h *Host) Clone() *Host {
+	c := *h
+	c.Interfaces = make([]*Interface, len(h.Interfaces))
+	for i, dev := range h.Interfaces {
+		own := *dev
+		own.Addrs, own.WireGuard.Peers = slices.Clone(dev.Addrs), slices.Clone(dev.WireGuard.Peers)
+		c.Interfaces[i] = &own
+	}
+	c.Routes, c.PolicyRules = slices.Clone(h.Routes), slices.Clone(h.PolicyRules)
+	c.Neighbours, c.FDB = slices.Clone(h.Neighbours), slices.Clone(h.FDB)
+	c.Tables, c.Sockets = slices.Clone(h.Tables), slices.Clone(h.Sockets)
+	c.IPVS, c.Connections = slices.Clone(h.IPVS), slices.Clone(h.Connections)
+	c.IPSets, c.Sysctls, c.Managers = maps.Clone(h.IPSets), maps.Clone(h.Sysctls), maps.Clone(h.Managers)
+	c.interfaceIndex = maps.Clone(h.interfaceIndex)
+	return &c
+}
+
+// A Mask is an address that the paste hides in part, such as x.59.172.19, with the address that stands in for it.
+type Mask struct {
+	Typed   string
+	StandIn netip.Addr
+}
+
+// A World is everything that a paste describes.
+type World struct {
+	Hosts      []*Host
+	Cloud      []CloudRule
+	CloudShown Span // set if a cloud firewall was listed, so that its implied rules apply
+	Cluster    Cluster
+	Masks      []Mask
+}
+
+// Host returns the named host, or nil.
+func (w *World) Host(name string) *Host {
+	for _, h := range w.Hosts {
+		if h.Name == name {
+			return h
+		}
+	}
+	return nil
+}
+
+// Clone returns a copy that shares its hosts with w. Use EditHost before changing one.
+func (w *World) Clone() *World {
+	c := *w
+	c.Hosts, c.Cloud = slices.Clone(w.Hosts), slices.Clone(w.Cloud)
+	return &c
+}
+
+// EditHost puts a clone in the place of h, a host of w, and returns it.
+func (w *World) EditHost(h *Host) *Host {
+	own := h.Clone()
+	w.Hosts[slices.Index(w.Hosts, h)] = own
+	return own
+}

@@ -1,0 +1,217 @@
+package model
+
+import (
+	"cmp"
+	"encoding/binary"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+// A Value is anything a rule compares, as a 128-bit number: like an nftables register, it does not know its type.
+// Addresses are big-endian numbers (IPv4 in the low 32 bits), and names fill it from the top, so that a prefix of either is a Range.
+type Value struct{ Hi, Lo uint64 }
+
+// Number returns n as a Value.
+func Number(n uint64) Value { return Value{Lo: n} }
+
+// AddrValue returns an IP address as a Value.
+func AddrValue(a netip.Addr) Value {
+	if a.Is4() {
+		b := a.As4()
+		return Number(uint64(binary.BigEndian.Uint32(b[:])))
+	}
+	return fromBytes(a.As16())
+}
+
+// NameValue returns an interface name as a Value. No interface is the empty name, which is zero.
+func NameValue(name string) Value {
+	var b [16]byte
+	copy(b[:], name)
+	return fromBytes(b)
+}
+
+// UserValue returns a user or group, given by number or by name, as a Value.
+func UserValue(user string) Value {
+	if n, err := strconv.ParseUint(user, 10, 32); err == nil || user == "root" {
+		return Number(n)
+	}
+	return NameValue(user)
+}
+
+func fromBytes(b [16]byte) Value {
+	return Value{binary.BigEndian.Uint64(b[:8]), binary.BigEndian.Uint64(b[8:])}
+}
+
+func (v Value) bytes() (b [16]byte) {
+	binary.BigEndian.PutUint64(b[:8], v.Hi)
+	binary.BigEndian.PutUint64(b[8:], v.Lo)
+	return b
+}
+
+// Addr reads v as an address of the given family.
+func (v Value) Addr(f Family) netip.Addr {
+	b := v.bytes()
+	if f == IPv6 {
+		return netip.AddrFrom16(b)
+	}
+	return netip.AddrFrom4([4]byte(b[12:]))
+}
+
+// Name reads v as a name. For the low end of a wildcard's Range, that is the wildcard's stem.
+func (v Value) Name() string {
+	b := v.bytes()
+	return strings.TrimRight(string(b[:]), "\x00")
+}
+
+// Compare orders values as numbers.
+func (v Value) Compare(w Value) int {
+	if v.Hi != w.Hi {
+		return cmp.Compare(v.Hi, w.Hi)
+	}
+	return cmp.Compare(v.Lo, w.Lo)
+}
+
+// fill sets the n lowest bits.
+func (v Value) fill(n int) Value {
+	if n >= 64 {
+		return Value{v.Hi | (1<<(n-64) - 1), ^uint64(0)}
+	}
+	return Value{v.Hi, v.Lo | (1<<n - 1)}
+}
+
+// A Range is the values from Min to Max, both included. As an Expr it is a constant.
+type Range struct{ Min, Max Value }
+
+// Everything returns the range of all values.
+func Everything() Range { return Range{Max: Value{}.fill(128)} }
+
+// Exactly returns the range that holds v alone.
+func Exactly(v Value) Range { return Range{v, v} }
+
+// Const returns the range that holds the number n alone.
+func Const(n uint64) Range { return Exactly(Number(n)) }
+
+// Between returns the numbers from lo to hi.
+func Between(lo, hi uint64) Range { return Range{Number(lo), Number(hi)} }
+
+// PrefixRange returns the addresses in p.
+func PrefixRange(p netip.Prefix) Range {
+	first := AddrValue(p.Masked().Addr())
+	return Range{first, first.fill(p.Addr().BitLen() - p.Bits())}
+}
+
+// WildcardRange returns the names that begin with stem: iptables' "eth+" and nft's "eth*". The empty stem matches no interface too.
+func WildcardRange(stem string) Range {
+	first := NameValue(stem)
+	return Range{first, first.fill(8 * max(16-len(stem), 0))}
+}
+
+// Contains reports whether v is in r.
+func (r Range) Contains(v Value) bool {
+	return (v.Hi > r.Min.Hi || v.Hi == r.Min.Hi && v.Lo >= r.Min.Lo) && (v.Hi < r.Max.Hi || v.Hi == r.Max.Hi && v.Lo <= r.Max.Lo)
+}
+
+// Covers reports whether all of s is in r.
+func (r Range) Covers(s Range) bool { return r.Contains(s.Min) && r.Contains(s.Max) }
+
+// Single reports whether r holds one value.
+func (r Range) Single() bool { return r.Min == r.Max }
+
+// Prefix returns r as a prefix of the given family, if it is one.
+func (r Range) Prefix(f Family) (netip.Prefix, bool) {
+	first := r.Min.Addr(f)
+	for bits := first.BitLen(); bits >= 0; bits-- {
+		if p := netip.PrefixFrom(first, bits); PrefixRange(p) == r {
+			return p, true
+		}
+	}
+	return netip.Prefix{}, false
+}
+
+// A MAC is an Ethernet address in the low 48 bits. Zero means that none was shown.
+type MAC uint64
+
+// BroadcastMAC is ff:ff:ff:ff:ff:ff.
+const BroadcastMAC MAC = 1<<48 - 1
+
+// ParseMAC reads six hexadecimal groups with colons between them. Leading zeros may be missing.
+func ParseMAC(s string) (MAC, bool) {
+	var mac MAC
+	groups := 0
+	for group := range strings.SplitSeq(s, ":") {
+		n, err := strconv.ParseUint(group, 16, 8)
+		if groups++; err != nil || len(group) > 2 || groups > 6 {
+			return 0, false
+		}
+		mac = mac<<8 | MAC(n)
+	}
+	if groups != 6 {
+		return 0, false
+	}
+	return mac, true
+}
+
+// Bytes returns m as it is on the wire.
+func (m MAC) Bytes() net.HardwareAddr { return binary.BigEndian.AppendUint64(nil, uint64(m))[2:] }
+
+// Group reports whether m is a multicast or the broadcast address.
+func (m MAC) Group() bool { return m>>40&1 == 1 }
+
+func (m MAC) String() string { return m.Bytes().String() }
+
+// Family is a netfilter family, numbered as NFPROTO_*.
+type Family uint8
+
+// The families.
+const (
+	Inet   Family = 1
+	IPv4   Family = 2
+	ARP    Family = 3
+	Netdev Family = 5
+	Bridge Family = 7
+	IPv6   Family = 10
+)
+
+// FamilyOf returns IPv4 or IPv6.
+func FamilyOf(a netip.Addr) Family {
+	if a.Is6() {
+		return IPv6
+	}
+	return IPv4
+}
+
+// String returns the family's name in nft.
+func (f Family) String() string {
+	return [...]string{Inet: "inet", IPv4: "ip", ARP: "arp", Netdev: "netdev", Bridge: "bridge", IPv6: "ip6"}[f]
+}
+
+// Proto is an IP protocol number.
+type Proto uint8
+
+// The protocols that packets in a trace can have.
+const (
+	ICMP   Proto = 1
+	IPIP   Proto = 4
+	TCP    Proto = 6
+	UDP    Proto = 17
+	ICMPv6 Proto = 58
+)
+
+func (p Proto) String() string {
+	switch p {
+	case ICMP:
+		return "icmp"
+	case IPIP:
+		return "ipip"
+	case TCP:
+		return "tcp"
+	case UDP:
+		return "udp"
+	case ICMPv6:
+		return "icmpv6"
+	default:
+		return strconv.Itoa(int(p))
+	}
+}

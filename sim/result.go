@@ -1,0 +1,190 @@
+package sim
+
+// A Result is the answer to a Query. It is what `whydrop trace --json` prints.
+type Result struct {
+	Version int     `json:"version"`
+	Flow    Flow    `json:"flow"`
+	Verdict Verdict `json:"verdict"`
+	// Summary is one sentence that stands alone.
+	Summary string `json:"summary"`
+	// Outcomes has one entry for each distinct end. Blocked ones come first.
+	Outcomes []Outcome `json:"outcomes"`
+	// Questions are the missing facts that change the verdict, the most decisive first.
+	Questions   []Question   `json:"questions,omitempty"`
+	Assumptions []Assumption `json:"assumptions"`
+	// Caveats are things on the path that are not simulated. Show them beside the verdict.
+	Caveats []Caveat `json:"caveats,omitempty"`
+	// Unexplained is set, to a sentence, when what the user saw differs from the verdict.
+	Unexplained string       `json:"unexplained,omitempty"`
+	Findings    []Finding    `json:"findings"`
+	Suspects    []Suspect    `json:"suspects"`
+	Fixes       []Fix        `json:"fixes"`
+	Diagnostics []Diagnostic `json:"diagnostics"`
+	Map         Map          `json:"map"`
+}
+
+// An Outcome is one way that the exchange can end.
+type Outcome struct {
+	Verdict Verdict `json:"verdict"`
+	// Probability is the outcome's share by chance. It is left out when the outcome rests on a missing fact.
+	Probability float64 `json:"probability,omitempty"`
+	// When lists answers to the Questions that lead here.
+	When    []Condition `json:"when,omitempty"`
+	Summary string      `json:"summary"`
+	// Delivered is the request as the server's socket sees it.
+	Delivered *Delivery `json:"delivered,omitempty"`
+	// Stops lists the packets that were stopped, the cause first.
+	Stops []Stop `json:"stops,omitempty"`
+	// NearMisses are rules that would have let the stopped packet pass but for one clause.
+	NearMisses []NearMiss `json:"nearMisses,omitempty"`
+	// Behind is the next blocker, which would stop the flow if the first were gone.
+	Behind *Stop `json:"behind,omitempty"`
+	// Proof confirms a blocked verdict on the real host.
+	Proof *Proof `json:"proof,omitempty"`
+	// Steps is the path. Of very many outcomes that are alike, only the first have one.
+	Steps []Step `json:"steps"`
+	// Onward is the second connection, when the request was delivered to a proxy whose back ends are known.
+	Onward *Onward `json:"onward,omitempty"`
+}
+
+// Onward is a connection that a proxy makes for the flow. It does not change the flow's verdict.
+type Onward struct {
+	Proxy    string    `json:"proxy"`
+	Flow     Flow      `json:"flow"`
+	Verdict  Verdict   `json:"verdict"`
+	Summary  string    `json:"summary"`
+	Outcomes []Outcome `json:"outcomes"`
+}
+
+// A Delivery is a request as a socket sees it.
+type Delivery struct {
+	Host string `json:"host,omitempty"`
+	Src  string `json:"src"` // an address
+	Dst  string `json:"dst"` // ADDR:PORT, or an address for ICMP
+}
+
+// A Quote is the text that decided something, with the part of it that matters.
+type Quote struct {
+	Place
+	// Text is the line, or the rule or route that stands in for one when Place is zero.
+	Text string `json:"quote,omitempty"`
+	// From and To bound the bytes of Text to underline. Both are zero for none.
+	From int `json:"from,omitempty"`
+	To   int `json:"to,omitempty"`
+}
+
+// A Stop is a packet of the exchange that got no further.
+type Stop struct {
+	Host string `json:"host"`
+	// Reason is one of: rule, policy, rp-filter, martian, no-route, forwarding-off, no-listener, no-neighbour, link-down, bridge,
+	// tunnel, no-backend, conntrack, fabric, mtu, ttl, ignored, stray. Later releases may add more.
+	Reason string `json:"reason"`
+	Quote
+	Leg  Leg    `json:"leg"`
+	Text string `json:"text"`
+	// Step is its index in the outcome's Steps, or -1.
+	Step int `json:"step"`
+}
+
+// A NearMiss is a rule that was meant to match, and the clause that failed.
+type NearMiss struct {
+	Host string `json:"host"`
+	Quote
+	Text string `json:"text"`
+}
+
+// A Proof is a read-only command that confirms a verdict.
+type Proof struct {
+	Host    string `json:"host,omitempty"`
+	Command string `json:"command"`
+	Expect  string `json:"expect"` // what to look for
+	// Evidence is what pasted counters already say.
+	Evidence string `json:"evidence,omitempty"`
+}
+
+// A Question is a fact that the dumps do not show.
+type Question struct {
+	ID      string   `json:"id"`
+	Text    string   `json:"text"`
+	Answers []string `json:"answers"`
+	Host    string   `json:"host,omitempty"`
+	Command string   `json:"command,omitempty"` // prints the answer
+	Place
+}
+
+// A Condition is the answers to a Question that an outcome needs.
+type Condition struct {
+	ID      string   `json:"id"`
+	Answers []string `json:"answers"`
+	Text    string   `json:"text"`
+}
+
+// An Assumption is a default that mattered. If it has Answers, Query.Assume can overrule it by ID; pasting Command's output always does.
+type Assumption struct {
+	ID      string   `json:"id,omitempty"`
+	Text    string   `json:"text"`
+	Answer  string   `json:"answer,omitempty"` // the one in force
+	Answers []string `json:"answers,omitempty"`
+	Stated  bool     `json:"stated,omitempty"` // the user gave the answer
+	Host    string   `json:"host,omitempty"`
+	Command string   `json:"command,omitempty"`
+}
+
+// A Caveat is something on the path that is not simulated.
+type Caveat struct {
+	Host string `json:"host,omitempty"`
+	Text string `json:"text"`
+	Place
+}
+
+// A Finding is a fault that the dumps show.
+type Finding struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+	Host string `json:"host,omitempty"`
+	Place
+	OnPath bool `json:"onPath,omitempty"` // it touches the flow
+}
+
+// A Suspect is a cause that the dumps cannot show.
+type Suspect struct {
+	Kind    string `json:"kind"`
+	Text    string `json:"text"`
+	Host    string `json:"host,omitempty"`
+	Command string `json:"command"`
+	LookFor string `json:"lookFor,omitempty"`
+}
+
+// A Fix is a command that was applied to the hosts, after which the flow was traced again.
+type Fix struct {
+	Text string `json:"text"`
+	// Host and Command are the first host's part of Edits, with several commands joined by " && ".
+	Host    string  `json:"host"`
+	Command string  `json:"command"`
+	Verdict Verdict `json:"verdict"`
+	// Edits is the whole fix, ready for Input.Edits. Undo takes it back.
+	Edits []Edit `json:"edits"`
+	Undo  []Edit `json:"undo,omitempty"`
+	// Lasting says whether it survives a reboot or its owner's next resync, and names the change that does.
+	Lasting string `json:"lasting,omitempty"`
+	// Changes lists the user's other flows whose verdict it changes.
+	Changes []Expectation `json:"changes,omitempty"`
+}
+
+// A LineReport says what a flow's packets made of one line of the paste.
+type LineReport struct {
+	Status LineStatus `json:"status"`
+	Text   string     `json:"text"`
+	Quote             // with the clause that failed
+}
+
+// LineStatus is a LineReport in a word.
+type LineStatus string
+
+// The statuses of a line.
+const (
+	LineMatched    LineStatus = "matched"
+	LineMissed     LineStatus = "missed"
+	LineNotReached LineStatus = "not-reached"
+	LineNotARule   LineStatus = "not-a-rule"
+)
