@@ -5,6 +5,8 @@ import "fmt"
 // An Error is input or a flow that cannot be used. Every error that this package returns is an *Error.
 type Error struct {
 	Place
+	// Column counts characters from 1, in a flow that was typed.
+	Column int `json:"column,omitempty"`
 	// Field names the part of a Query at fault ("from", "to", ...), if one is.
 	Field   string `json:"field,omitempty"`
 	Message string `json:"message"`
@@ -13,14 +15,18 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	message := e.Message
+	if e.Column > 0 {
+		message = fmt.Sprintf("column %d: %s", e.Column, message)
+	}
 	switch {
 	case e.File != "" && e.Line > 0:
-		return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+		return fmt.Sprintf("%s:%d: %s", e.File, e.Line, message)
 	case e.File != "":
-		return e.File + ": " + e.Message
+		return e.File + ": " + message
 	case e.Line > 0:
-		return fmt.Sprintf("line %d: %s", e.Line, e.Message)
+		return fmt.Sprintf("line %d: %s", e.Line, message)
 	default:
-		return e.Message
+		return message
 	}
 }

@@ -1,0 +1,206 @@
+package sim
+
+import (
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/flowtext"
+)
+
+// ParseFlow reads a flow as people type it:
+//
+//	[tcp|udp|icmp] FROM -> TO [sport N] [size N] [ttl N] [user U] [in IF] [out IF] [self ADDR]
+//
+// A name with a space in it is quoted as in Go, and a # starts a comment. An error has the Column at fault.
+func ParseFlow(text string) (Flow, error) {
+	var f Flow
+	if err := parseFlow(text, &f, f.options()); err != nil {
+		return Flow{}, err
+	}
+	return f, nil
+}
+
+// ParseExpectation reads a flow as ParseFlow does, with one more option: expect VERDICT|blocked.
+func ParseExpectation(text string) (Expectation, error) {
+	var e Expectation
+	if err := parseFlow(text, &e.Flow, e.options()); err != nil {
+		return Expectation{}, err
+	}
+	return e, nil
+}
+
+// String returns the flow as ParseFlow reads it.
+func (f Flow) String() string { return f.format(f.options()) }
+
+// String returns the expectation as ParseExpectation reads it.
+func (e Expectation) String() string { return e.format(e.options()) }
+
+// FlowFromLog returns the flow that a packet belongs to, from a line of tcpdump or of the kernel's LOG target.
+// A reply gives the flow that it answers.
+func FlowFromLog(line string) (Flow, bool) {
+	seen, ok := flowtext.FromLog(line)
+	if !ok {
+		return Flow{}, false
+	}
+	f := Flow{Proto: seen.Proto, From: seen.Client.Addr().String(), To: seen.Server.Addr().String(), In: seen.In, Out: seen.Out}
+	if seen.Proto != "icmp" {
+		f.To, f.SourcePort = seen.Server.String(), int(seen.Client.Port())
+	}
+	return f, true
+}
+
+const maxPort = 65535
+
+// A flowOption ties a word of the grammar to a field: a number from 1 to limit, or else a text that is one of choices, if it has any.
+type flowOption struct {
+	name    string
+	number  *int
+	limit   int
+	text    *string
+	choices []string
+}
+
+func (f *Flow) options() []flowOption {
+	return []flowOption{
+		{name: "sport", number: &f.SourcePort, limit: maxPort},
+		{name: "size", number: &f.Size, limit: 65535},
+		{name: "ttl", number: &f.TTL, limit: 255},
+		{name: "user", text: &f.User},
+		{name: "in", text: &f.In},
+		{name: "out", text: &f.Out},
+		{name: "self", text: &f.Self},
+	}
+}
+
+func (e *Expectation) options() []flowOption {
+	var choices []string
+	for _, v := range []Verdict{Connected, Blocked, Timeout, Refused, Unreachable, Denied, Depends} {
+		choices = append(choices, string(v))
+	}
+	return append(e.Flow.options(), flowOption{name: "expect", text: (*string)(&e.Expect), choices: choices})
+}
+
+// value returns the field as a word, or "" if it is not set.
+func (o flowOption) value() string {
+	switch {
+	case o.number != nil && *o.number != 0:
+		return strconv.Itoa(*o.number)
+	case o.text != nil && *o.text != "":
+		return flowtext.Quote(*o.text)
+	default:
+		return ""
+	}
+}
+
+func (o flowOption) set(word flowtext.Word) *flowtext.Fault {
+	switch text := word.Text(); {
+	case o.number != nil:
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 1 || n > o.limit {
+			return word.Faultf("%s takes a number from 1 to %d, not %q", o.name, o.limit, text)
+		}
+		*o.number = n
+	case o.choices == nil:
+		*o.text = text
+	case slices.Contains(o.choices, strings.ToLower(text)):
+		*o.text = strings.ToLower(text)
+	default:
+		return word.Faultf("%s takes one of %s, not %q", o.name, strings.Join(o.choices, ", "), text)
+	}
+	return nil
+}
+
+func (f Flow) format(options []flowOption) string {
+	from := flowtext.Quote(f.From)
+	if _, err := netip.ParseAddrPort(from); err == nil {
+		from = strconv.Quote(from) // bare, its port would be read as sport
+	}
+	to := flowtext.Quote(f.To)
+	if checkTypedDestination(flowtext.Word{Raw: to}) != nil {
+		to = strconv.Quote(to)
+	}
+	words := []string{from, "->", to}
+	if f.Proto != "" {
+		words = slices.Insert(words, 0, flowtext.Quote(f.Proto))
+	}
+	for _, o := range options {
+		if value := o.value(); value != "" {
+			words = append(words, o.name, value)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func parseFlow(text string, f *Flow, options []flowOption) error {
+	sentence, fault := flowtext.Parse(text)
+	if fault == nil {
+		fault = f.setEnds(sentence)
+	}
+	if fault == nil {
+		fault = setFlowOptions(options, sentence.Options)
+	}
+	if fault != nil {
+		return &Error{Column: fault.Column, Message: fault.Cause}
+	}
+	return nil
+}
+
+func (f *Flow) setEnds(s *flowtext.Sentence) *flowtext.Fault {
+	if s.Proto != nil {
+		switch f.Proto = strings.ToLower(s.Proto.Text()); f.Proto {
+		case "tcp", "udp", "icmp":
+		case "ping", "icmp6", "icmpv6":
+			f.Proto = "icmp"
+		default:
+			return s.Proto.Faultf("the protocol is tcp, udp or icmp, not %q", s.Proto.Text())
+		}
+	}
+	f.From, f.To = s.From.Text(), s.To.Text()
+	if from, err := netip.ParseAddrPort(f.From); err == nil && !s.From.Quoted() {
+		f.From, f.SourcePort = from.Addr().String(), int(from.Port())
+	}
+	return checkTypedDestination(s.To)
+}
+
+// checkTypedDestination finds what is wrong whatever the dumps hold. Names are left for Trace to look up.
+func checkTypedDestination(word flowtext.Word) *flowtext.Fault {
+	to := word.Text()
+	if _, err := netip.ParseAddr(to); err == nil || word.Quoted() {
+		return nil
+	}
+	if strings.HasPrefix(to, "[") && !strings.Contains(to, "]") {
+		return word.Faultf("the bracket is never closed; IPv6 with a port is [ADDR]:PORT")
+	}
+	colon := strings.LastIndexByte(to, ':')
+	if port := to[colon+1:]; colon >= 0 && strings.Trim(port, "-0123456789") == "" {
+		if n, err := strconv.Atoi(port); err != nil || n < 1 || n > maxPort {
+			return word.Faultf("a port is a number from 1 to %d, not %q", maxPort, port)
+		}
+	}
+	return nil
+}
+
+func setFlowOptions(options []flowOption, given []flowtext.Option) *flowtext.Fault {
+	var names []string
+	for _, o := range options {
+		names = append(names, o.name)
+	}
+	for _, g := range given {
+		name := strings.ToLower(g.Name.Text())
+		i := slices.Index(names, name)
+		switch {
+		case i < 0:
+			return g.Name.Faultf("%q is not an option; the options are %s", g.Name.Text(), strings.Join(names, ", "))
+		case options[i].value() != "":
+			return g.Name.Faultf("%s is given twice", name)
+		case g.Value == nil:
+			return g.Name.Faultf("%s needs a value", name)
+		}
+		if fault := options[i].set(*g.Value); fault != nil {
+			return fault
+		}
+	}
+	return nil
+}
