@@ -56,6 +56,8 @@ type Setting struct {
 type Host struct {
 	Name  string
 	Shown Shown
+	// StandIn is set on a host that no dump describes, and that was made up from what the others say of it.
+	StandIn Span
 
 	Interfaces  []*Interface // add and remove through the methods
 	Routes      []Route      // only those pasted or edited in; a trace derives what the kernel adds for addresses, unless shown

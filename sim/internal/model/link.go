@@ -41,6 +41,8 @@ type Interface struct {
 	Parent       string // after "@", when that is an interface of this host
 	PeerIndex    int    // the N of "@ifN"
 	Addrs        []Address
+	// StandIn is set when the kind, and with it the tunnel or the master, is known only from the interface's name.
+	StandIn Span
 
 	VLAN      uint16 // of a VLANLink
 	Bridge    BridgeOptions
