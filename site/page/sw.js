@@ -1,0 +1,34 @@
+// The service worker keeps one release for use offline. The build puts RELEASE, its name and files, above this line.
+
+const service = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
+const home = service.registration.scope;
+// Several copies of the site may share an origin, each under its own path.
+const cachePrefix = `whydrop ${home} `;
+const cacheName = cachePrefix + RELEASE.name;
+
+async function install() {
+  const cache = await caches.open(cacheName);
+  await cache.addAll([new Request(home, { cache: "no-cache" }), ...RELEASE.files]);
+}
+
+async function activate() {
+  const names = await caches.keys();
+  await Promise.all(names.filter((name) => name.startsWith(cachePrefix) && name !== cacheName).map((name) => caches.delete(name)));
+  await service.clients.claim();
+}
+
+/** @param {Request} request */
+async function answer(request) {
+  const { origin, pathname } = new URL(request.url);
+  const address = origin + pathname;
+  const cache = await caches.open(cacheName);
+  return (await cache.match(address === `${home}index.html` ? home : address, { ignoreVary: true })) ?? fetch(request);
+}
+
+service.addEventListener("install", (event) => event.waitUntil(install()));
+service.addEventListener("activate", (event) => event.waitUntil(activate()));
+service.addEventListener("fetch", (event) => {
+  if (event.request.method === "GET") event.respondWith(answer(event.request));
+});
+// A new release waits until the user takes it, or closes every tab.
+service.addEventListener("message", () => service.skipWaiting());

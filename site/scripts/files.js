@@ -1,0 +1,58 @@
+// Text and files on their way in and out of the page.
+
+/**
+ * Reads files as UTF-8. Windows tools write UTF-16, which is converted so that its lines can be shown.
+ * @param {FileList} list
+ * @param {number} limit the bytes of all of them together
+ * @returns {Promise<{name: string, bytes: Uint8Array}[]>}
+ */
+export async function readFiles(list, limit) {
+  const files = [...list];
+  const size = files.reduce((sum, file) => sum + file.size, 0);
+  if (size > limit) throw new Error(`That is ${Math.ceil(size / 2 ** 20)} MiB of text, and the limit is ${limit / 2 ** 20} MiB.`);
+  return Promise.all(files.map(async (file) => ({ name: file.name, bytes: asUTF8(new Uint8Array(await file.arrayBuffer())) })));
+}
+
+/** @param {Uint8Array} bytes */
+function asUTF8(bytes) {
+  const mark = (bytes[0] << 8) | bytes[1];
+  if (mark !== 0xfffe && mark !== 0xfeff) return bytes;
+  return new TextEncoder().encode(new TextDecoder(mark === 0xfffe ? "utf-16le" : "utf-16be").decode(bytes));
+}
+
+/**
+ * @param {string} name
+ * @param {Uint8Array<ArrayBuffer>} bytes
+ */
+export function download(name, bytes) {
+  const link = document.createElement("a");
+  link.download = name;
+  link.href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/** @param {string} text */
+export async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    copyByEvent(text);
+  }
+}
+
+/**
+ * The way to copy over plain HTTP, where there is no clipboard API.
+ * @param {string} text
+ */
+function copyByEvent(text) {
+  /** @param {ClipboardEvent} event */
+  const supply = (event) => {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", supply);
+  const copied = document.execCommand("copy");
+  document.removeEventListener("copy", supply);
+  if (!copied) throw new Error("This browser does not let the page copy. Select the text and copy it yourself.");
+}
