@@ -1,0 +1,31 @@
+package scenarios
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestGalleryIsWellFormed(t *testing.T) {
+	entries := Gallery()
+	require.Len(t, entries, len(galleryFiles()))
+	for _, e := range entries {
+		b, err := Find(e.Name)
+		require.NoError(t, err, e.Name)
+		assert.Equal(t, b.Title, e.Title)
+		for part, value := range map[string]string{"title": b.Title, "story": b.Story, "kernel": b.Kernel} {
+			assert.NotEmpty(t, value, "%s has no %s", e.Name, part)
+		}
+		assert.NotEmpty(t, b.Flows, e.Name)
+		if e.Mended != "" {
+			_, err := Find(e.Mended)
+			assert.NoError(t, err, e.Name)
+		}
+	}
+}
+
+func TestFindListsTheNames(t *testing.T) {
+	_, err := Find("nothing")
+	assert.ErrorContains(t, err, `no scenario named "nothing"`)
+}
