@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/whydrop/whydrop/sim"
+)
+
+// maxInput is the most bytes read, so that an endless stream or a disk image is refused.
+const maxInput = 256 << 20
+
+const stdinName = "stdin"
+
+// readFiles reads files, the files in folders, and standard input for "-". Each goes by its base name, unless two share one.
+func readFiles(paths []string) ([]sim.File, error) {
+	paths, err := expandFolders(paths)
+	if err != nil {
+		return nil, err
+	}
+	uses := map[string]int{}
+	for _, path := range paths {
+		uses[filepath.Base(path)]++
+	}
+	files, room := make([]sim.File, len(paths)), maxInput
+	for i, path := range paths {
+		switch files[i].Name = filepath.Base(path); {
+		case path == "-":
+			files[i].Name = stdinName
+		case uses[files[i].Name] > 1:
+			files[i].Name = filepath.ToSlash(path)
+		}
+		if files[i].Text, err = readText(path, room); err != nil {
+			return nil, pathError(path, err)
+		}
+		room -= len(files[i].Text)
+	}
+	return files, nil
+}
+
+// expandFolders puts a folder's files in its place, but not hidden ones or folders. A path given twice counts once.
+func expandFolders(paths []string) ([]string, error) {
+	var all []string
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() || path == "-" {
+			all = append(all, filepath.Clean(path))
+			continue
+		}
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			return nil, pathError(path, err)
+		}
+		before := len(all)
+		for _, entry := range entries {
+			file := filepath.Join(path, entry.Name())
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
+				all = append(all, file)
+			}
+		}
+		if len(all) == before {
+			return nil, pathError(path, errors.New("the folder has no files"))
+		}
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(path string) bool {
+		again := seen[path]
+		seen[path] = true
+		return again
+	}), nil
+}
+
+func pathError(path string, err error) error {
+	var inner *fs.PathError
+	if errors.As(err, &inner) {
+		err = inner.Err
+	}
+	return &sim.Error{Place: sim.Place{File: path}, Message: err.Error()}
+}
+
+// readText reads at most room bytes, straight into the string's own memory.
+func readText(path string, room int) (string, error) {
+	f := os.Stdin
+	if path != "-" {
+		var err error
+		if f, err = os.Open(path); err != nil {
+			return "", err
+		}
+		defer func() { _ = f.Close() }()
+	}
+	tooLarge := fmt.Errorf("the input is larger than the limit of %d MiB", maxInput>>20)
+	size := 0
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		if info.Size() > int64(room) {
+			return "", tooLarge
+		}
+		size = int(info.Size())
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := buffer.ReadFrom(io.LimitReader(f, int64(room)+1)); err != nil {
+		return "", err
+	}
+	if buffer.Len() > room {
+		return "", tooLarge
+	}
+	return unsafe.String(unsafe.SliceData(buffer.Bytes()), buffer.Len()), nil
+}
+
+// deferCollection holds the first garbage collection back until memory reaches a multiple of the input's size.
+// Most of what reading allocates stays in use, so collecting earlier only costs time, and most runs end before it.
+func deferCollection(files []sim.File) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	const floor, multiple = 48 << 20, 8
+	size := 0
+	for _, f := range files {
+		size += len(f.Text)
+	}
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(max(floor, multiple*int64(size)))
+	// The first collection frees this, and the usual pacing takes over.
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}, struct{}{})
+}

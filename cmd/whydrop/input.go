@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whydrop/whydrop/sim"
+)
+
+const pathHelp = `A PATH is a file, a folder (each file in it) or - for standard input. A file describes
+the host named by its stem, unless its shell prompts name several.`
+
+// inputFlags are the user's corrections and changes to the dumps.
+type inputFlags struct {
+	edits, lines, on, off, hosts []string
+}
+
+func (f *inputFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.edits, "edit", nil, "apply `[HOST:]COMMAND` first: iptables, nft, ip, sysctl, firewall-cmd, gcloud ...")
+	flags.StringArrayVar(&f.lines, "line", nil, "replace a line, as `FILE:LINE=TEXT`; no TEXT disables it")
+	flags.StringArrayVar(&f.on, "apply", nil, "apply the pasted command at `FILE:LINE`")
+	flags.StringArrayVar(&f.off, "ignore", nil, "leave out the pasted command at `FILE:LINE`")
+	flags.StringArrayVar(&f.hosts, "host", nil, "give a dump to another host, as `FILE:LINE=HOST`")
+}
+
+// A subject is what the PATHs hold: a network and, if a bundle or a link brought them, a query and saved flows.
+type subject struct {
+	network *sim.Network
+	query   sim.Query
+}
+
+// quoting lets an error show the line of the input that it names.
+func (s subject) quoting(err error) error { return quotedError{err, s.network.Input().Files} }
+
+func (f *inputFlags) load(paths []string) (subject, error) {
+	files, err := readFiles(paths)
+	if err != nil {
+		return subject{}, err
+	}
+	deferCollection(files)
+	input := sim.Input{Files: files}
+	if err := f.amend(&input); err != nil {
+		return subject{}, err
+	}
+	network, err := sim.Read(input)
+	if err != nil {
+		return subject{}, quotedError{err, input.Files}
+	}
+	return subject{network: network}, nil
+}
+
+func (f *inputFlags) amend(in *sim.Input) error {
+	for _, placed := range []struct {
+		flag   string
+		values []string
+		add    func(at sim.Place, text string)
+	}{
+		{"line", f.lines, func(at sim.Place, text string) {
+			in.LineEdits = append(in.LineEdits, sim.LineEdit{Place: at, Text: text})
+		}},
+		{"apply", f.on, func(at sim.Place, _ string) { in.Switches = append(in.Switches, sim.Switch{Place: at, On: true}) }},
+		{"ignore", f.off, func(at sim.Place, _ string) { in.Switches = append(in.Switches, sim.Switch{Place: at}) }},
+		{"host", f.hosts, func(at sim.Place, host string) {
+			in.Attributions = append(in.Attributions, sim.Attribution{Place: at, Host: host})
+		}},
+	} {
+		for _, value := range placed.values {
+			place, text, _ := strings.Cut(value, "=")
+			at, err := parsePlace(place, in.Files)
+			if err != nil {
+				return fmt.Errorf("--%s: %w", placed.flag, err)
+			}
+			if placed.flag == "host" && text == "" {
+				return fmt.Errorf("--host takes FILE:LINE=HOST, not %q", value)
+			}
+			placed.add(at, text)
+		}
+	}
+	for _, edit := range f.edits {
+		in.Edits = append(in.Edits, parseEdit(edit))
+	}
+	return nil
+}
+
+// parseEdit reads [HOST:]COMMAND. A colon after the first space is the command's own.
+func parseEdit(text string) sim.Edit {
+	if host, command, ok := strings.Cut(text, ":"); ok && !strings.ContainsAny(host, " \t") {
+		return sim.Edit{Host: host, Command: strings.TrimSpace(command)}
+	}
+	return sim.Edit{Command: text}
+}
+
+// parsePlace reads FILE:LINE, or LINE alone when there is one file.
+func parsePlace(text string, files []sim.File) (sim.Place, error) {
+	colon := strings.LastIndexByte(text, ':')
+	name := text[:max(colon, 0)]
+	line, err := strconv.Atoi(text[colon+1:])
+	if err != nil || line < 1 || name == "" && len(files) != 1 {
+		return sim.Place{}, fmt.Errorf("%q is not FILE:LINE", text)
+	}
+	var names []string
+	for _, f := range files {
+		if name != "" && f.Name != filepath.ToSlash(filepath.Clean(name)) && f.Name != filepath.Base(name) {
+			names = append(names, f.Name)
+			continue
+		}
+		if last := strings.Count(strings.TrimSuffix(f.Text, "\n"), "\n") + 1; line > last {
+			return sim.Place{}, fmt.Errorf("%s ends at line %d", f.Name, last)
+		}
+		return sim.Place{File: f.Name, Line: line}, nil
+	}
+	return sim.Place{}, &sim.Error{Field: "file", Message: fmt.Sprintf("no file is named %q", name), Choices: names}
+}
+
+// needPaths requires a PATH after a number of other arguments.
+func needPaths(after int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) <= after {
+			return fmt.Errorf("name the dumps to read, or - for standard input; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whydrop/whydrop/sim"
+)
+
+// queryFlags name a flow, and what the user knows besides the dumps.
+type queryFlags struct {
+	fields              sim.Flow
+	text, saw           string
+	works, keep, assume []string
+	brief               bool
+}
+
+var (
+	protocols = []string{"tcp", "udp", "icmp"}
+	symptoms  = []string{"connected", "timeout", "refused", "unreachable", "denied", "intermittent", "stall"}
+)
+
+func (f *queryFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.fields.From, "from", "", "the sender: `HOST|ADDR`, or a pod")
+	flags.StringVar(&f.fields.To, "to", "", "the destination: `ADDR[:PORT]`, [IPV6]:PORT, or a host, pod or namespace/service")
+	flags.StringVar(&f.fields.Proto, "proto", "", "the protocol: `tcp|udp|icmp` (default tcp)")
+	flags.IntVar(&f.fields.SourcePort, "sport", 0, "the sender's `PORT`")
+	flags.StringVar(&f.text, "flow", "", "the whole `FLOW`: 'udp pod-a -> 10.96.0.10:53', or a tcpdump or kernel LOG line")
+	flags.IntVar(&f.fields.Size, "size", 0, "the `BYTES` of data sent each way")
+	flags.IntVar(&f.fields.TTL, "ttl", 0, "the `TTL` of the sender's packets (default 64)")
+	flags.StringVar(&f.fields.User, "user", "", "the sender's `USER[:GROUP]`, for rules that test the owner")
+	flags.StringVar(&f.fields.In, "in", "", "the `INTERFACE` that the request comes in by, if the dumps do not show it")
+	flags.StringVar(&f.fields.Out, "out", "", "the `INTERFACE` that it leaves by, likewise")
+	flags.StringVar(&f.fields.Self, "self", "", "the host's own `ADDR`, likewise")
+	flags.StringVar(&f.saw, "saw", "", "the `VERDICT` that you really saw: "+strings.Join(symptoms, ", "))
+	flags.StringArrayVar(&f.works, "works", nil, "a `FLOW` that does connect; it ranks the suspects, and no fix may break it")
+	flags.StringArrayVar(&f.keep, "keep", nil, "another `FLOW` of yours; a fix says if it changes its verdict")
+	flags.StringArrayVar(&f.assume, "assume", nil, "answer a question or overrule an assumption, as `ID=ANSWER`")
+	flags.BoolVar(&f.brief, "brief", false, "skip findings, suspects and fixes")
+	for name, choices := range map[string][]string{"proto": protocols, "saw": symptoms} {
+		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+	}
+}
+
+// over lays the flags over the query that came with the input, if one did.
+func (f *queryFlags) over(q sim.Query) (sim.Query, error) {
+	flow, err := f.flowOver(q.Flow)
+	if err != nil {
+		return q, err
+	}
+	if flow != q.Flow {
+		q.Flow, q.Saw = flow, "" // what was seen was seen of the other flow
+	}
+	if f.saw != "" {
+		if q.Saw = sim.Verdict(strings.ToLower(f.saw)); !slices.Contains(symptoms, string(q.Saw)) {
+			return q, &sim.Error{Field: "saw", Message: fmt.Sprintf("--saw takes a verdict, not %q", f.saw), Choices: symptoms}
+		}
+	}
+	if q.Works, err = appendFlows(q.Works, "works", f.works); err != nil {
+		return q, err
+	}
+	if q.Keep, err = appendFlows(q.Keep, "keep", f.keep); err != nil {
+		return q, err
+	}
+	answers := map[string]string{}
+	maps.Copy(answers, q.Assume)
+	for _, text := range f.assume {
+		equals := strings.LastIndexByte(text, '=')
+		if equals < 1 {
+			return q, fmt.Errorf("--assume takes ID=ANSWER, not %q", text)
+		}
+		answers[text[:equals]] = text[equals+1:]
+	}
+	q.Assume, q.Brief = answers, f.brief
+	return q, nil
+}
+
+func (f *queryFlags) flowOver(flow sim.Flow) (sim.Flow, error) {
+	given := f.fields
+	given.Proto = strings.ToLower(given.Proto)
+	if given.From != "" && given.To != "" {
+		flow = sim.Flow{} // a new flow owes nothing to the one that came with the input
+	}
+	if f.text != "" {
+		var err error
+		if flow, err = parseFlow("flow", f.text); err != nil {
+			return flow, err
+		}
+	}
+	flow = sim.Flow{
+		From: cmp.Or(given.From, flow.From), To: cmp.Or(given.To, flow.To), Proto: cmp.Or(given.Proto, flow.Proto),
+		SourcePort: cmp.Or(given.SourcePort, flow.SourcePort), Size: cmp.Or(given.Size, flow.Size), TTL: cmp.Or(given.TTL, flow.TTL),
+		User: cmp.Or(given.User, flow.User), In: cmp.Or(given.In, flow.In), Out: cmp.Or(given.Out, flow.Out), Self: cmp.Or(given.Self, flow.Self),
+	}
+	switch {
+	case flow.From == "" || flow.To == "":
+		return flow, errors.New("name the flow with --from and --to, or with --flow 'tcp FROM -> TO:PORT'")
+	case given.Proto != "" && !slices.Contains(protocols, given.Proto):
+		return flow, &sim.Error{Field: "proto", Message: fmt.Sprintf("--proto takes tcp, udp or icmp, not %q", f.fields.Proto)}
+	}
+	return flow, nil
+}
+
+// parseFlow reads a flag's value as a typed flow, or as a logged packet.
+func parseFlow(flag, text string) (sim.Flow, error) {
+	flow, err := sim.ParseFlow(text)
+	if err == nil {
+		return flow, nil
+	}
+	if logged, ok := sim.FlowFromLog(text); ok {
+		return logged, nil
+	}
+	return flow, locate(err, sim.File{Name: "--" + flag, Text: text}, 1)
+}
+
+// locate places an error from the flow grammar on a line of a file.
+func locate(err error, file sim.File, line int) error {
+	var e *sim.Error
+	if errors.As(err, &e) && e.Line == 0 {
+		e.Place = sim.Place{File: file.Name, Line: line}
+	}
+	return quotedError{err, []sim.File{file}}
+}
+
+func appendFlows(flows []sim.Flow, flag string, texts []string) ([]sim.Flow, error) {
+	for _, text := range texts {
+		flow, err := parseFlow(flag, text)
+		if err != nil {
+			return nil, err
+		}
+		flows = append(flows, flow)
+	}
+	return flows, nil
+}

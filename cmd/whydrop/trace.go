@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/report"
+)
+
+type traceFlags struct {
+	query  queryFlags
+	input  inputFlags
+	output outputFlags
+	why    string
+}
+
+func traceCommand() *cobra.Command {
+	var f traceFlags
+	cmd := &cobra.Command{
+		Use:   "trace --from HOST|ADDR --to ADDR[:PORT] [flags] PATH...",
+		Short: "Follow a flow there and back, and say what stops it",
+		Long: `Trace follows a whole exchange through the dumps, and gives the verdict that the sender's
+program would see: connected, timeout, refused, unreachable, denied or depends.
+
+` + pathHelp + `
+
+Exit status: 0 connected, 1 blocked, 2 bad input or usage, 3 depends.`,
+		Example: `  whydrop trace --from 198.51.100.7 --to 203.0.113.10:8080 gateway.txt
+  whydrop trace --flow 'udp pod-a -> 10.96.0.10:53' --saw timeout dumps/
+  sudo iptables-save | whydrop trace --from 198.51.100.7 --to 203.0.113.10:22 --in eth0 -
+  whydrop trace --from web --to 10.0.0.5:5432 --edit 'db:iptables -I INPUT -p tcp --dport 5432 -j ACCEPT' dumps/
+  whydrop trace --from web --to 10.0.0.5:5432 --why db.txt:41 dumps/`,
+		Args: needPaths(0),
+		RunE: func(_ *cobra.Command, paths []string) error { return f.run(paths) },
+	}
+	f.query.addTo(cmd)
+	f.input.addTo(cmd)
+	f.output.addTo(cmd)
+	cmd.Flags().StringVar(&f.why, "why", "", "only say what the flow made of the rule at `FILE:LINE`")
+	return cmd
+}
+
+func (f *traceFlags) run(paths []string) error {
+	s, err := f.input.load(paths)
+	if err != nil {
+		return err
+	}
+	query, err := f.query.over(s.query)
+	if err != nil {
+		return err
+	}
+	if f.why != "" {
+		return f.askLine(s, query)
+	}
+	result, err := s.network.Trace(query)
+	if err != nil {
+		return s.quoting(err)
+	}
+	if err := printAnswer(f.output, result, report.Result); err != nil {
+		return err
+	}
+	switch result.Verdict {
+	case sim.Connected:
+		return nil
+	case sim.Depends:
+		return exitDepends
+	default:
+		return exitBlocked
+	}
+}
+
+func (f *traceFlags) askLine(s subject, query sim.Query) error {
+	at, err := parsePlace(f.why, s.network.Input().Files)
+	if err != nil {
+		return fmt.Errorf("--why: %w", err)
+	}
+	line, err := s.network.AskLine(query, at)
+	if err != nil {
+		return s.quoting(err)
+	}
+	return printAnswer(f.output, line, report.Line)
+}
