@@ -136,6 +136,12 @@ type MAC uint64
 // BroadcastMAC is ff:ff:ff:ff:ff:ff.
 const BroadcastMAC MAC = 1<<48 - 1
 
+// StandInMAC returns the nth of the addresses that stand in for those that no dump shows. They have a bit set above the 48.
+func StandInMAC(n uint32) MAC { return 1<<48 | 0x0277<<32 | MAC(n) }
+
+// StandIn reports whether m is from StandInMAC.
+func (m MAC) StandIn() bool { return m>>48 != 0 }
+
 // ParseMAC reads six hexadecimal groups with colons between them. Leading zeros may be missing.
 func ParseMAC(s string) (MAC, bool) {
 	var mac MAC

@@ -1,0 +1,59 @@
+package trace
+
+// Cause is why a packet went no further.
+type Cause uint8
+
+// The causes.
+const (
+	ByRule         Cause = iota + 1
+	ByPolicy             // of Chain
+	Unshown              // NAT rules that the paste leaves out may rewrite it, so the trace cannot go on
+	RPFilter             // the way back to its source is not by In
+	Martian              // its source is the host's own, or no machine's
+	Localnet             // a loopback address on another interface, without route_localnet
+	NoRoute              // none, or a Route or PolicyRule that refuses
+	ForwardingOff        // it is for another machine
+	NoListener           // on its port
+	NoNeighbour          // Addr does not answer on Out
+	LinkDown             // Out is down or leads nowhere
+	NoHairpin            // it would leave by the bridge port that it came in by
+	PortClosed           // the bridge port is blocked or isolated
+	NotForUs             // the frame is for another link address, or an unknown VLAN
+	NoTunnelPeer         // the tunnel Out does not know where to send it
+	NoTunnel             // no device here unwraps it
+	NotAllowed           // WireGuard's allowed IPs lack its source
+	NoBackend            // the IPVS service has no server with a weight
+	Clash                // its connection is taken
+	CloudFirewall        // At is the rule, or the listing for the implied one
+	LostAtGateway        // a gateway with no dump has no route to it
+	TooBig               // for MTU
+	Expired              // its TTL ran out, or it circles
+	EchoIgnored          // icmp_echo_ignore_all
+	ARPIgnored           // arp_ignore or arp_filter
+	Stray                // no socket expects it
+	ErrorDisregard       // the socket takes an ICMP error as a hint only
+)
+
+// Reason returns the word for c in a result's stops.
+func (c Cause) Reason() string {
+	return [...]string{
+		ByRule: "rule", ByPolicy: "policy", Unshown: "unshown", RPFilter: "rp-filter", Martian: "martian", Localnet: "martian",
+		NoRoute: "no-route", ForwardingOff: "forwarding-off", NoListener: "no-listener", NoNeighbour: "no-neighbour",
+		LinkDown: "link-down", NoHairpin: "bridge", PortClosed: "bridge", NotForUs: "stray", NoTunnelPeer: "tunnel", NoTunnel: "tunnel",
+		NotAllowed: "tunnel", NoBackend: "no-backend", Clash: "conntrack", CloudFirewall: "fabric", LostAtGateway: "fabric",
+		TooBig: "mtu", Expired: "ttl", EchoIgnored: "ignored", ARPIgnored: "ignored", Stray: "stray", ErrorDisregard: "ignored",
+	}[c]
+}
+
+// Verdict is what the sender's program sees, in the words of the public result.
+type Verdict string
+
+// The verdicts. An outcome has Depends only if the trace could not go on.
+const (
+	Connected   Verdict = "connected"
+	Timeout     Verdict = "timeout"
+	Refused     Verdict = "refused"
+	Unreachable Verdict = "unreachable"
+	Denied      Verdict = "denied"
+	Depends     Verdict = "depends"
+)

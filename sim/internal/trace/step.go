@@ -1,0 +1,113 @@
+// Package trace is the record of what happened to the packets of an exchange: typed steps, with no sentences.
+package trace
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/packet"
+)
+
+// Event is what a step records.
+type Event uint8
+
+// The events.
+const (
+	Sent        Event = iota + 1 // a socket or the kernel made the packet
+	Matched                      // Rule matched; Clause is its action
+	Missed                       // the watched Rule did not; see Misses
+	Policy                       // Chain ended
+	Tracked                      // conntrack looked it up; At is set for a pasted entry
+	Translated                   // NAT rewrote it
+	Routed                       // Route, found by PolicyRule, leads to Out and Addr; In is set on input
+	Rerouted                     // the same, after NAT or a mark on output
+	Resolved                     // the neighbour Addr has a link address
+	Bridged                      // from the port In to the port Out
+	Wrapped                      // by the tunnel Out
+	Unwrapped                    // by the tunnel In
+	Balanced                     // IPVS rewrote it; At is the real server's line
+	Transmitted                  // by Out
+	Received                     // by In
+	Delivered                    // to a socket, whose line is At, or to the kernel
+	Stopped                      // for Cause, which is not a rule or a policy
+)
+
+// A Step is one thing that happened to a packet on a host.
+type Step struct {
+	Event Event
+	Cause Cause // set if the packet went no further
+	Hook  model.Hook
+	Doubt bool // chance or a missing fact decided
+	Host  *model.Host
+	// In and Out are the interfaces, where the step has them.
+	In, Out *model.Interface
+	// At is the text that decided: the rule, the policy, the route, the sysctl, the socket.
+	At model.Span
+
+	// The packet after the step, and what the kernel keeps beside it.
+	Packet   packet.Packet
+	Mark     uint32
+	ConnMark uint32
+	State    uint8 // a model.State bit; zero before conntrack has seen it
+
+	Table  *model.Table
+	Chain  *model.Chain
+	Rule   *model.Rule
+	Clause int
+	Passed int // rules that missed since the step before
+	// Probe tests any rule of Table against the packet as it was here. Steps that stop at a rule or a policy have one, and Missed steps.
+	Probe func(*model.Rule) []Miss
+
+	// Route and PolicyRule are the lookup's result. For RPFilter they are those of the way back.
+	Route      *model.Route
+	PolicyRule *model.PolicyRule
+	Addr       netip.Addr // the next hop, or the neighbour or tunnel end in question
+	MTU        int32      // that a packet did not fit
+}
+
+// A Miss is a clause that does not hold.
+type Miss struct {
+	Clause int
+	// Field is what it tests, if that is one field, and Seen is the packet's value as a user would write it, if it has one.
+	Field model.Field
+	Seen  string
+	// Unsure is set when chance or a missing fact decides.
+	Unsure bool
+}
+
+// A Log is steps, the latest first. Forks share their past. The nil Log is empty.
+type Log struct {
+	step    Step
+	earlier *Log
+	joined  *Log // in place of step: a whole log that follows earlier
+}
+
+// With returns the log with one more step.
+func (l *Log) With(s Step) *Log { return &Log{step: s, earlier: l} }
+
+// Join returns l followed by more.
+func (l *Log) Join(more *Log) *Log {
+	if more == nil {
+		return l
+	}
+	return &Log{earlier: l, joined: more}
+}
+
+// Steps returns the steps in the order that they happened. They must not be changed.
+func (l *Log) Steps() []*Step {
+	steps := l.appendBackward(nil)
+	slices.Reverse(steps)
+	return steps
+}
+
+func (l *Log) appendBackward(steps []*Step) []*Step {
+	for ; l != nil; l = l.earlier {
+		if l.joined != nil {
+			steps = l.joined.appendBackward(steps)
+		} else {
+			steps = append(steps, &l.step)
+		}
+	}
+	return steps
+}
