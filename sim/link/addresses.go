@@ -1,0 +1,222 @@
+package link
+
+import (
+	"cmp"
+	"encoding/hex"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var addressPatterns = sync.OnceValue(func() (p struct{ ip, mac, macInName *regexp.Regexp }) {
+	p.ip = regexp.MustCompile(`\b(?:\d{1,3}\.){3}\d{1,3}\b(?:/\d{1,2}\b)?|\b[0-9a-fA-F]{4}(?::[0-9a-fA-F]{0,4}){2,7}(?:/\d{1,3}\b)?`)
+	p.mac = regexp.MustCompile(`\b[0-9a-fA-F]{1,2}(?::[0-9a-fA-F]{1,2}){5}\b`)
+	p.macInName = regexp.MustCompile(`\b(?:enx|wlx)([0-9a-f]{12})\b`)
+	return p
+})
+
+// parseAddress reads a match of the pattern for addresses. One without a length is a prefix of its own.
+func parseAddress(text string) (netip.Prefix, bool) {
+	if prefix, err := netip.ParsePrefix(text); err == nil {
+		return prefix, true
+	}
+	text, _, _ = strings.Cut(text, "/")
+	addr, err := netip.ParseAddr(text)
+	if err != nil {
+		addr, err = netip.ParseAddr(strings.TrimSuffix(text, ":")) // the colon was punctuation
+	}
+	return netip.PrefixFrom(addr, addr.BitLen()), err == nil
+}
+
+// replaceAddresses passes each address in a text through a function, and leaves what is around it.
+func replaceAddresses(text string, replace func(netip.Prefix) netip.Addr) string {
+	return addressPatterns().ip.ReplaceAllStringFunc(text, func(match string) string {
+		prefix, ok := parseAddress(match)
+		if !ok || replace(prefix) == prefix.Addr() {
+			return match
+		}
+		rest := ""
+		if slash := strings.IndexByte(match, '/'); slash >= 0 {
+			rest = match[slash:]
+		} else if strings.HasSuffix(match, ":") && !strings.HasSuffix(match, "::") {
+			rest = ":"
+		}
+		return replace(prefix).String() + rest
+	})
+}
+
+// standInRanges are set aside for documentation, benchmarks, carriers and the future, so no public host has an address in them.
+var standInRanges = sync.OnceValue(func() []netip.Prefix {
+	var ranges []netip.Prefix
+	for _, text := range []string{"203.0.113.0/24", "198.51.100.0/24", "192.0.2.0/24", "198.18.0.0/15", "100.64.0.0/10", "240.0.0.0/5", "2001:db8::/32", "3fff::/20"} {
+		ranges = append(ranges, netip.MustParsePrefix(text))
+	}
+	return ranges
+})
+
+// netmaskLength returns the length of an address that is a netmask, such as 255.255.252.0.
+func netmaskLength(addr netip.Addr) (int, bool) {
+	length, size := net.IPMask(addr.AsSlice()).Size()
+	return length, size == 32
+}
+
+func isPublic(p netip.Prefix) bool {
+	addr := p.Addr()
+	_, isNetmask := netmaskLength(addr)
+	first := addr.AsSlice()[0]
+	routed := addr.Is4() && first > 0 && first < 224 && p.Bits() >= 8 || addr.Is6() && first>>5 == 1 && p.Bits() >= 20
+	return routed && addr.IsGlobalUnicast() && !addr.IsPrivate() && !isNetmask &&
+		!slices.ContainsFunc(standInRanges(), func(r netip.Prefix) bool { return r.Contains(addr) })
+}
+
+// addressesIn returns the addresses of a text. One that shares its line with a netmask gets that length.
+func addressesIn(text string) []netip.Prefix {
+	var all []netip.Prefix
+	for line := range strings.Lines(text) {
+		start, length := len(all), 0
+		for _, match := range addressPatterns().ip.FindAllString(line, -1) {
+			if prefix, ok := parseAddress(match); ok {
+				all = append(all, prefix)
+				if n, isNetmask := netmaskLength(prefix.Addr()); isNetmask && n >= 8 {
+					length = n
+				}
+			}
+		}
+		if length > 0 && all[start].Bits() == 32 {
+			all[start] = netip.PrefixFrom(all[start].Addr(), length)
+		}
+	}
+	return all
+}
+
+// maskAddresses moves each public block, as wide as the widest prefix that names it, to a free block of a stand-in range.
+// Addresses keep their places within it, so subnets, ranges and broadcast addresses still fit.
+func maskAddresses(d *draft) func(string) string {
+	var public, used []netip.Prefix
+	for _, p := range addressesIn(d.text()) {
+		if isPublic(p) {
+			narrowest := map[bool]int{true: 24, false: 64}[p.Addr().Is4()]
+			public = append(public, netip.PrefixFrom(p.Addr(), min(p.Bits(), narrowest)).Masked())
+		} else if p.Bits() >= 4 && slices.ContainsFunc(standInRanges(), p.Overlaps) {
+			used = append(used, p)
+		}
+	}
+	// The widest come first, which keeps every later block aligned.
+	slices.SortStableFunc(public, func(a, b netip.Prefix) int { return cmp.Compare(a.Bits(), b.Bits()) })
+	free := newBlockPool(used)
+	moved := map[netip.Prefix]netip.Prefix{}
+	standIn := func(addr netip.Addr) (netip.Prefix, bool) {
+		for length := range addr.BitLen() {
+			if to, ok := moved[netip.PrefixFrom(addr, length).Masked()]; ok {
+				return to, true
+			}
+		}
+		return netip.Prefix{}, false
+	}
+	for _, block := range public {
+		if _, done := standIn(block.Addr()); !done {
+			moved[block] = free.take(block)
+		}
+	}
+	return func(text string) string {
+		return replaceAddresses(text, func(p netip.Prefix) netip.Addr {
+			if to, ok := standIn(p.Addr()); ok && isPublic(p) {
+				return graft(to, p.Addr())
+			}
+			return p.Addr()
+		})
+	}
+}
+
+// graft returns the address that has a block's leading bits and another address's remaining ones.
+func graft(block netip.Prefix, addr netip.Addr) netip.Addr {
+	head, tail := block.Addr().AsSlice(), addr.AsSlice()
+	for i, m := range net.CIDRMask(block.Bits(), addr.BitLen()) {
+		tail[i] = head[i]&m | tail[i]&^m
+	}
+	grafted, _ := netip.AddrFromSlice(tail)
+	return grafted
+}
+
+// A blockPool hands out blocks of the stand-in ranges, from the start of each, that overlap nothing in use.
+type blockPool struct {
+	used []netip.Prefix
+	next []netip.Addr // for each range
+}
+
+func newBlockPool(used []netip.Prefix) *blockPool {
+	pool := &blockPool{used: used}
+	for _, r := range standInRanges() {
+		pool.next = append(pool.next, r.Addr())
+	}
+	return pool
+}
+
+// take returns a block as large as the one given. When none is free it shares the last range, and the witness judges the result.
+func (p *blockPool) take(like netip.Prefix) netip.Prefix {
+	var block netip.Prefix
+	for i, r := range standInRanges() {
+		if r.Addr().Is4() != like.Addr().Is4() || r.Bits() > like.Bits() {
+			continue
+		}
+		for block = netip.PrefixFrom(r.Addr(), like.Bits()); r.Contains(p.next[i]); {
+			candidate := netip.PrefixFrom(p.next[i], like.Bits())
+			clash := slices.IndexFunc(p.used, candidate.Overlaps)
+			if clash < 0 {
+				p.next[i] = after(candidate)
+				return candidate
+			}
+			p.next[i] = after(netip.PrefixFrom(p.next[i], min(like.Bits(), p.used[clash].Bits())))
+		}
+	}
+	return block
+}
+
+// after returns the first address past a block.
+func after(block netip.Prefix) netip.Addr {
+	ones, _ := netip.AddrFromSlice(net.CIDRMask(block.Addr().BitLen(), block.Addr().BitLen()))
+	return graft(block, ones).Next()
+}
+
+// parseMAC also reads one without leading zeros, as in a bridge's id. It takes no group's address, and none that many cards share.
+func parseMAC(text string) (mac [6]byte, own bool) {
+	for i, part := range strings.Split(text, ":") {
+		_, _ = hex.Decode(mac[i:i+1], []byte(("0" + part)[len(part)-1:])) // the pattern has let only hex digits through
+	}
+	return mac, mac[0]&1 == 0 && mac != [6]byte{} && mac != [6]byte{0xee, 0xee, 0xee, 0xee, 0xee, 0xee}
+}
+
+// maskMACs numbers the MACs, wherever they show: as such, in an interface's name, and in an IPv6 address made from one.
+func maskMACs(*draft) func(string) string {
+	standIns := map[[6]byte]net.HardwareAddr{}
+	standIn := func(mac [6]byte) net.HardwareAddr {
+		if n := len(standIns) + 1; standIns[mac] == nil {
+			standIns[mac] = net.HardwareAddr{2, 0, 0, byte(n >> 16), byte(n >> 8), byte(n)}
+		}
+		return standIns[mac]
+	}
+	return func(text string) string {
+		text = addressPatterns().mac.ReplaceAllStringFunc(text, func(match string) string {
+			if mac, own := parseMAC(match); own {
+				return standIn(mac).String()
+			}
+			return match
+		})
+		text = replaceGroup(addressPatterns().macInName, text, func(digits string) string {
+			mac, _ := hex.DecodeString(digits) // likewise
+			return hex.EncodeToString(standIn([6]byte(mac)))
+		})
+		return replaceAddresses(text, func(p netip.Prefix) netip.Addr {
+			a := p.Addr().As16()
+			if p.Addr().Is4() || a[11] != 0xff || a[12] != 0xfe {
+				return p.Addr()
+			}
+			m := standIn([6]byte{a[8] ^ 2, a[9], a[10], a[13], a[14], a[15]})
+			copy(a[8:], []byte{m[0] ^ 2, m[1], m[2], 0xff, 0xfe, m[3], m[4], m[5]})
+			return netip.AddrFrom16(a)
+		})
+	}
+}

@@ -1,0 +1,115 @@
+package link
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const redacted = "REDACTED"
+
+// A secretPattern's last group is the secret. Hints are lower-case, and spare most lines the pattern.
+type secretPattern struct {
+	hints   []string
+	pattern *regexp.Regexp
+}
+
+var secretPatterns = sync.OnceValue(func() []secretPattern {
+	const (
+		name  = `(?:pass(?:word|wd|phrase)?|pwd|secret|token|psk|credentials?|(?:api|access|auth|secret|private|preshared|client|certificate|encryption)[ _-]?key(?:-data|_id)?)`
+		value = `("[^"\n]*"|'[^'\n]*'|[^\s"']+)`
+	)
+	named := []string{"pass", "pwd", "secret", "token", "psk", "credential", "key"}
+	return []secretPattern{
+		{named, regexp.MustCompile(`(?i)(?:^|[^a-z])[a-z]*?` + name + `(?:["']?[ \t]*=[ \t]*|["']?:[ \t]+|["']:)` + value)},
+		{named, regexp.MustCompile(`(?i)(?:\s--[\w-]*` + name + `|\bsshpass -p|: PSK|\bauth_pass|\bneighbor \S+ password)[ \t]+` + value)},
+		{[]string{"bearer ", "basic "}, regexp.MustCompile(`(?i)(?:\bBearer|Authorization: Basic) ([\w.~+/=-]{8,})`)},
+		{[]string{"://"}, regexp.MustCompile(`://[^\s/:@]*:([^\s/@]+)@`)},
+		{[]string{"curl "}, regexp.MustCompile(`curl .*(?:-u|--user) ["']?[^\s:]+:([^\s"']+)`)},
+		// ip xfrm state prints the keys of IPsec.
+		{[]string{") 0x", "' 0x", `" 0x`}, regexp.MustCompile(`\b(?:enc|auth|auth-trunc|aead) \S+ (0x[0-9a-fA-F]{16,})`)},
+		// Tokens that tell what they are: JWT, AWS, GitHub, GitLab, Slack, Google, Tailscale, k3s.
+		{[]string{"eyj", "akia", "asia", "gh", "github_pat", "glpat-", "xox", "aiza", "tskey-", "k10"}, regexp.MustCompile(
+			`\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|A[KS]IA[A-Z0-9]{16}\b|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|` +
+				`xox[abprs]-[\w-]{10,}|AIza[\w-]{35}|tskey-[\w-]{10,}|K10[0-9a-f]{64}::\S+)`)},
+	}
+})
+
+// wireGuardKey is 32 bytes in base64. `wg show dump` prints private and public keys with nothing to tell them apart.
+var wireGuardKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z0-9+/]{43,}=`) })
+
+// A redactor takes keys and secrets out of texts, and keeps their lines where they are.
+type redactor struct {
+	count int
+	// keys has a stand-in for each WireGuard key, so that peers still name each other.
+	keys map[string]string
+}
+
+func newRedactor() *redactor { return &redactor{keys: map[string]string{}} }
+
+func (r *redactor) redact(text string) string {
+	var b strings.Builder
+	inPEM := false
+	for line := range strings.Lines(text) {
+		begins, ends := strings.Contains(line, "-----BEGIN "), strings.Contains(line, "-----END ")
+		body := strings.TrimLeft(strings.TrimSpace(line), "> ")
+		// A block that was cut short ends at the first line that is neither base64 nor one of its headers.
+		inPEM = begins || inPEM && (ends || !strings.ContainsAny(body, " \t*") || strings.HasPrefix(body, "Proc-Type:") || strings.HasPrefix(body, "DEK-Info:"))
+		switch {
+		case begins:
+			r.count++
+			line = r.redactLine(line[:strings.Index(line, "-----BEGIN ")]) + redacted + ending(line)
+		case inPEM:
+			line = ending(line)
+		default:
+			line = r.redactLine(line)
+		}
+		inPEM = inPEM && !ends
+		b.WriteString(line)
+	}
+	return b.String()
+}
+
+func ending(line string) string { return line[len(strings.TrimRight(line, "\r\n")):] }
+
+const standInKey = redacted + "0000000000000000000000000000"
+
+func (r *redactor) redactLine(line string) string {
+	if strings.Contains(line, "=") {
+		line = wireGuardKey().ReplaceAllStringFunc(line, func(key string) string {
+			if r.keys[key] == "" {
+				r.count++
+				r.keys[key] = fmt.Sprintf("%s%06dA=", standInKey, len(r.keys)+1)
+			}
+			return r.keys[key]
+		})
+	}
+	lower := strings.ToLower(line)
+	for _, s := range secretPatterns() {
+		if !slices.ContainsFunc(s.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+			continue
+		}
+		line = replaceGroup(s.pattern, line, func(secret string) string {
+			if strings.HasPrefix(secret, redacted) || secret == "(hidden)" || secret == "(none)" {
+				return secret
+			}
+			r.count++
+			return redacted
+		})
+	}
+	return line
+}
+
+// replaceGroup replaces the last group of each match.
+func replaceGroup(pattern *regexp.Regexp, text string, replace func(string) string) string {
+	var b strings.Builder
+	done := 0
+	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		from, to := match[len(match)-2], match[len(match)-1]
+		b.WriteString(text[done:from] + replace(text[from:to]))
+		done = to
+	}
+	return b.String() + text[done:]
+}
