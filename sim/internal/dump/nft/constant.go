@@ -1,0 +1,270 @@
+package nft
+
+import (
+	"math/big"
+	"net/netip"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/dump/names"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// interval reads a constant, a prefix or a range. Flags may be joined with "|".
+func (p *parser) interval(t *datatype) model.Range {
+	r := p.joined(t)
+	switch {
+	case p.peek() == '/' && (t.syntax == ipv4Syntax || t.syntax == ipv6Syntax):
+		p.advance(1)
+		return p.prefix(r.Min, t)
+	case p.sign("-"):
+		if r.Max = p.constant(t).Max; r.Min.Compare(r.Max) > 0 && t != freeType && p.unknown == "" {
+			p.fail("a range ends before it starts")
+		}
+	}
+	return r
+}
+
+// joined reads a constant, or several with "|" between them.
+func (p *parser) joined(t *datatype) model.Range {
+	r := p.constant(t)
+	for p.sign("|") || p.accept("or") {
+		r = model.Const(r.Min.Lo | p.constant(t).Min.Lo)
+	}
+	return r
+}
+
+func (p *parser) prefix(first model.Value, t *datatype) model.Range {
+	family := model.IPv4
+	if t == ipv6Type {
+		family = model.IPv6
+	}
+	addr, bits := first.Addr(family), p.number()
+	if bits > uint64(addr.BitLen()) {
+		p.fail("/%d is too long a prefix for %s", bits, t.what)
+		return model.Range{}
+	}
+	return model.PrefixRange(netip.PrefixFrom(addr, int(bits)))
+}
+
+// constant reads one value of a type. Only a name with a wildcard gives more than a single value.
+func (p *parser) constant(t *datatype) model.Range {
+	switch p.peek() {
+	case '$':
+		return p.unknownValue("is not defined in the paste")
+	case '(':
+		if !p.enter() {
+			return model.Range{}
+		}
+		p.advance(1)
+		r := p.joined(t)
+		p.expect(")")
+		p.depth--
+		return r
+	}
+	switch t.syntax {
+	case ipv4Syntax, ipv6Syntax:
+		return p.address(t)
+	case macSyntax:
+		return p.mac()
+	case nameSyntax, deviceSyntax:
+		return p.interfaceName(t)
+	case userSyntax:
+		if isDigit(p.peek()) {
+			return model.Const(p.number())
+		}
+		return model.Exactly(model.UserValue(p.name()))
+	case freeSyntax:
+		s := p.skipValue()
+		if n, ok := parseNumber(s); ok {
+			return model.Const(n)
+		}
+		return model.Exactly(model.NameValue(s))
+	default:
+		return model.Exactly(p.numberOrSymbol(t))
+	}
+}
+
+// unknownValue passes over a value that only the host could resolve, and makes the clause a choice point.
+func (p *parser) unknownValue(why string) model.Range {
+	p.unknown = shorten(p.skipValue()) + " " + why
+	return model.Range{}
+}
+
+func (p *parser) numberOrSymbol(t *datatype) model.Value {
+	if p.peek() == '"' {
+		return p.symbolValue(t, p.name())
+	}
+	word := p.word
+	if slash := strings.IndexByte(word, '/'); slash >= 0 {
+		word = word[:slash]
+	}
+	if word == "" {
+		p.expected(t.what)
+		return model.Value{}
+	}
+	if !isDigit(word[0]) || t.symbols != "" && strings.HasPrefix(word, "8021") {
+		p.advance(len(word))
+		return p.symbolValue(t, word)
+	}
+	word = word[:span(word, inSymbol)]
+	n, ok := parseNumber(word)
+	v := model.Number(n)
+	if !ok && t == integerType {
+		v, ok = wideNumber(word)
+	}
+	if !ok || t.bits > 0 && n>>t.bits != 0 {
+		p.expected(t.what)
+		return model.Value{}
+	}
+	p.advance(len(word))
+	return v
+}
+
+// wideNumber reads a number of up to 128 bits, as raw payload matches have.
+func wideNumber(s string) (model.Value, bool) {
+	if len(s) > 40 {
+		return model.Value{}, false
+	}
+	n, ok := new(big.Int).SetString(s, 0)
+	if !ok || n.BitLen() > 128 {
+		return model.Value{}, false
+	}
+	return model.AddrValue(netip.AddrFrom16([16]byte(n.FillBytes(make([]byte, 16))))), true
+}
+
+func (p *parser) symbolValue(t *datatype, name string) model.Value {
+	n, ok := lookUp(t, name)
+	switch {
+	case ok:
+	case startsClause(name) || name == "":
+		p.fail("expected %s, found %q", t.what, name)
+	case t == portType || t == protoType || t == markType || t == groupType:
+		// These names come from files in the host's /etc.
+		p.unknown = shorten(name) + " is not a name that whydrop knows for " + t.what
+	default:
+		p.fail("%q is not %s", shorten(name), t.what)
+	}
+	return model.Number(n)
+}
+
+func lookUp(t *datatype, name string) (uint64, bool) {
+	if n, ok := parseNumber(name); ok {
+		return n, true
+	}
+	switch t.syntax {
+	case portSyntax:
+		port, ok := names.Port(name, 0)
+		return uint64(port), ok
+	case protoSyntax:
+		proto, ok := names.Proto(name)
+		return uint64(proto), ok
+	default:
+		return t.symbol(name)
+	}
+}
+
+func (p *parser) address(t *datatype) model.Range {
+	if t == ipv4Type {
+		if v, n := scanIPv4(p.word); n > 0 {
+			p.advance(n)
+			return model.Const(v)
+		}
+		if n, ok := parseNumber(p.word); ok && n>>32 == 0 && (n == 0 || strings.HasPrefix(p.word, "0x")) {
+			p.take()
+			return model.Const(n)
+		}
+	}
+	start := p.cursor
+	bracket, quoted := p.sign("["), p.sign(`"`)
+	text := p.colonWord()
+	addr, err := netip.ParseAddr(text)
+	if err != nil && strings.HasSuffix(text, ":") { // the colon of a map's element
+		text = text[:len(text)-1]
+		addr, err = netip.ParseAddr(text)
+	}
+	if err != nil || addr.Is6() != (t == ipv6Type) {
+		if p.cursor = start; isHostName(p.word) || quoted {
+			return p.unknownValue("is a name that the host resolved when it loaded the rule")
+		}
+		p.expected(t.what)
+		return model.Range{}
+	}
+	p.advance(len(text))
+	if bracket {
+		p.expect("]")
+	} else if quoted {
+		p.expect(`"`)
+	}
+	return model.Exactly(model.AddrValue(addr))
+}
+
+func isHostName(s string) bool {
+	return s == "localhost" || strings.Contains(s, ".") && !isDigit(s[0])
+}
+
+// scanIPv4 reads a dotted quad at the start of s, and returns it with its length, or a length of 0.
+func scanIPv4(s string) (addr uint64, length int) {
+	i := 0
+	for part := range 4 {
+		if part > 0 {
+			if i == len(s) || s[i] != '.' {
+				return 0, 0
+			}
+			i++
+		}
+		start, n := i, uint64(0)
+		for ; i < len(s) && isDigit(s[i]) && i-start < 3; i++ {
+			n = n*10 + uint64(s[i]-'0')
+		}
+		if i == start || n > 255 {
+			return 0, 0
+		}
+		addr = addr<<8 | n
+	}
+	if i < len(s) && s[i] != '/' && s[i] != '-' {
+		return 0, 0
+	}
+	return addr, i
+}
+
+// colonWord returns what comes next, if it is made like an IPv6 or Ethernet address.
+func (c *cursor) colonWord() string {
+	s, n := c.rest(), 0
+	for n < len(s) && (classes[s[n]]&inSymbol != 0 || s[n] == ':' || s[n] == '.') {
+		n++
+	}
+	return s[:n]
+}
+
+func (p *parser) mac() model.Range {
+	text := strings.TrimSuffix(p.colonWord(), ":")
+	mac, ok := model.ParseMAC(text)
+	if !ok {
+		if strings.Count(text, ":") == 5 {
+			return p.unknownValue("is masked")
+		}
+		p.expected(macType.what)
+		return model.Range{}
+	}
+	p.advance(len(text))
+	return model.Const(uint64(mac))
+}
+
+func (p *parser) interfaceName(t *datatype) model.Range {
+	if n, ok := parseNumber(p.word); ok && t == deviceType {
+		p.take()
+		return model.Const(n)
+	}
+	name := p.name()
+	if p.peek() == '*' && p.pos == p.end {
+		p.advance(1)
+		name += "*"
+	}
+	stem, wild := strings.CutSuffix(name, "*")
+	if literal, escaped := strings.CutSuffix(stem, `\`); wild && escaped {
+		name = literal + "*"
+	} else if wild {
+		return model.WildcardRange(stem)
+	}
+	return model.Exactly(model.NameValue(name))
+}

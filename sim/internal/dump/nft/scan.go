@@ -1,0 +1,138 @@
+package nft
+
+import (
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/dump"
+)
+
+// A statement is a declaration, a rule or a command, on one line of text and without comments.
+type statement struct {
+	text        string
+	first, last int32       // its lines
+	breaks      []lineBreak // where in text its later lines begin; valid until the next statement
+	handle      int32
+	opens       bool // a block in braces follows
+	closes      bool // the brace that ends the block follows
+	cut         bool // a list in it is not closed
+}
+
+type lineBreak struct {
+	offset int
+	line   int32
+}
+
+// A scanner splits lines into statements.
+type scanner struct {
+	lines  []dump.Line
+	rest   string // of the current line
+	number int32
+	joined []byte
+	breaks []lineBreak
+}
+
+// next reads the next statement, which may be empty. opensBlock tells whether a brace after a text opens a block or a list.
+func (s *scanner) next(st *statement, opensBlock func(head string) bool) bool {
+	for s.rest == "" {
+		if !s.nextLine() {
+			return false
+		}
+	}
+	*st = statement{first: s.number}
+	s.joined, s.breaks = s.joined[:0], s.breaks[:0]
+	for depth := 0; ; {
+		piece, ended := s.piece(st, &depth, opensBlock)
+		piece, continued := strings.CutSuffix(piece, `\`)
+		piece = trim(piece)
+		st.last = s.number
+		more := !ended && (continued || depth > 0) && len(s.lines) > 0 && !declares(trim(s.lines[0].Text))
+		if !more && len(s.joined) == 0 {
+			st.text, st.cut = piece, depth > 0
+			return true
+		}
+		if piece != "" {
+			s.joined = append(append(s.joined, piece...), ' ')
+		}
+		if !more {
+			st.text, st.breaks, st.cut = trim(string(s.joined)), s.breaks, depth > 0
+			return true
+		}
+		s.nextLine()
+		s.breaks = append(s.breaks, lineBreak{len(s.joined), s.number})
+	}
+}
+
+func (s *scanner) nextLine() bool {
+	if len(s.lines) == 0 {
+		return false
+	}
+	s.rest, s.number, s.lines = trim(s.lines[0].Text), s.lines[0].Number, s.lines[1:]
+	return true
+}
+
+// piece takes the statement's part of the current line, and reports whether a sign on the line ended it.
+func (s *scanner) piece(st *statement, depth *int, opensBlock func(string) bool) (text string, ended bool) {
+	line := s.rest
+	s.rest = ""
+	for i := 0; i < len(line); i++ {
+		c := line[i]
+		if classes[c]&special == 0 {
+			continue
+		}
+		switch {
+		case c == '"':
+			i += strings.IndexByte(line[i+1:], '"') + 1
+		case c == '#':
+			if !isXTComment(line[i+1:], i > 0) {
+				return s.comment(st, line, i), false
+			}
+		case c == '{' && (*depth > 0 || !opensBlock(s.head(line[:i]))):
+			*depth++
+		case c == '}' && *depth > 0:
+			*depth--
+		case *depth == 0:
+			st.opens, st.closes, s.rest = c == '{', c == '}', trim(line[i+1:])
+			return trim(line[:i]), true
+		}
+	}
+	return line, false
+}
+
+// head returns the statement so far, for a brace that may open a block. Only a short one can.
+func (s *scanner) head(piece string) string {
+	if len(s.joined) == 0 || len(s.joined) > 1024 {
+		return trim(piece)
+	}
+	return trim(string(s.joined) + piece)
+}
+
+// comment takes what a comment at line[i] tells, and returns the text before it.
+func (s *scanner) comment(st *statement, line string, i int) string {
+	comment := trim(line[i+1:])
+	if number, ok := strings.CutPrefix(comment, "handle "); ok {
+		n, _ := parseNumber(number[:span(number, inSymbol)])
+		st.handle = int32(n)
+	}
+	if i == 0 && comment != "" && ellipsisLength(comment) == len(comment) {
+		return comment
+	}
+	return trim(line[:i])
+}
+
+// declares reports whether a line opens a table, a chain or a set, which never happens inside another of its kind.
+func declares(line string) bool {
+	if line == "" || line[0] != 't' && line[0] != 'c' && line[0] != 's' && line[0] != 'm' {
+		return false
+	}
+	c := newCursor(line)
+	switch c.take() {
+	case "table":
+		if c.following() != "" {
+			c.family()
+		}
+	case "chain", "set", "map":
+	default:
+		return false
+	}
+	return c.word != "" && c.take() != "" && c.peek() == '{'
+}
