@@ -4,9 +4,10 @@ import "github.com/whydrop/whydrop/sim/internal/model"
 
 // A Network is the hosts that a paste describes. It is never changed once read, so goroutines may share it.
 type Network struct {
-	input   Input
-	world   *model.World
-	receipt Receipt
+	input     Input
+	world     *model.World
+	receipt   Receipt
+	originals originals
 }
 
 // Receipt says what was found, for which host and on which lines, what was not understood, and what is missing.

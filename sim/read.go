@@ -1,9 +1,68 @@
 package sim
 
+import (
+	"errors"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/edit"
+	"github.com/whydrop/whydrop/sim/internal/paste"
+)
+
+// MaxInput is the most text, in bytes, that Read takes.
+const MaxInput = paste.MaxBytes
+
 // Read finds the dumps in the input's files.
-func Read(Input) (*Network, error) { return nil, &Error{Message: "the readers are not built yet"} }
+//
+// It fails on binary data, on text past a limit or with no dump in it, and on an Edit that cannot be applied.
+// A line that it cannot read is no failure: the Receipt has a Diagnostic for it.
+func Read(input Input) (*Network, error) {
+	found, err := paste.Read(corrected(input))
+	if e, ok := errors.AsType[*paste.Error](err); ok {
+		return nil, &Error{Place: Place{File: e.File, Line: e.Line}, Message: e.Message}
+	}
+	n := &Network{input: input, world: found.World, receipt: newReceipt(found), originals: newOriginals(input)}
+	if n.input.Edits = nil; len(input.Edits) == 0 {
+		return n, nil
+	}
+	return n.Apply(input.Edits...)
+}
+
+// corrected returns the input's files, each with the corrections that name it.
+func corrected(input Input) []paste.File {
+	files := make([]paste.File, len(input.Files))
+	for i, f := range input.Files {
+		own := paste.File{Name: f.Name, Text: f.Text, Replaced: map[int]string{}, Hosts: map[int]string{}, Switches: map[int]bool{}}
+		for _, e := range input.LineEdits {
+			if e.File == f.Name {
+				own.Replaced[e.Line] = e.Text
+			}
+		}
+		for _, a := range input.Attributions {
+			if a.File == f.Name {
+				own.Hosts[a.Line] = a.Host
+			}
+		}
+		for _, s := range input.Switches {
+			if s.File == f.Name {
+				own.Switches[s.Line] = s.On
+			}
+		}
+		files[i] = own
+	}
+	return files
+}
 
 // Apply returns the network as the commands leave it. The receiver stays as it is.
-func (n *Network) Apply(...Edit) (*Network, error) {
-	return nil, &Error{Message: "the command interpreter is not built yet"}
+func (n *Network) Apply(edits ...Edit) (*Network, error) {
+	world := n.world
+	for _, e := range edits {
+		var err error
+		if world, err = edit.Apply(world, e.Host, e.Command); err != nil {
+			return nil, &Error{Message: "cannot apply `" + e.Command + "`: " + err.Error()}
+		}
+	}
+	edited := &Network{input: n.input, world: world, receipt: n.receipt, originals: n.originals}
+	edited.input.Edits = slices.Concat(n.input.Edits, edits)
+	edited.receipt.Hosts = describeHosts(world)
+	return edited, nil
 }

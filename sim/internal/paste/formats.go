@@ -1,0 +1,60 @@
+package paste
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/whydrop/whydrop/sim/internal/dump"
+)
+
+// A subject is what a format tells about.
+type subject uint8
+
+const (
+	firewall   subject = iota + 1 // a host's rules and sets
+	addressing                    // its interfaces and routes, which tell it from other hosts
+	hostState                     // anything else about a host
+	cluster                       // a cluster or a cloud, whichever machine listed it
+)
+
+type format struct {
+	dump.Format
+	subject subject
+}
+
+// formats lists every reader. Where two take the same line, the one that takes more wins, and then the earlier.
+var formats = sync.OnceValue(func() []*format {
+	return slices.Concat[[]*format]()
+})
+
+func about(s subject, lists ...[]dump.Format) []*format {
+	var all []*format
+	for _, f := range slices.Concat(lists...) {
+		all = append(all, &format{Format: f, subject: s})
+	}
+	return all
+}
+
+func formatsPrintedBy(command []string) []*format {
+	var printed []*format
+	for _, f := range formats() {
+		if f.Prints != nil && f.Prints(command) {
+			printed = append(printed, f)
+		}
+	}
+	return printed
+}
+
+// longest returns the format that takes the most of a block's lines, and how many.
+func longest(candidates []*format, b *dump.Block) (best *format, extent int) {
+	for _, f := range candidates {
+		if n := min(f.Extent(b), len(b.Lines)); n > extent {
+			best, extent = f, n
+		}
+	}
+	return best, extent
+}
+
+// finish settles what depends on all of a host's dumps together.
+func finish(t *dump.Target) {
+}

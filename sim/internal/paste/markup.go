@@ -1,0 +1,136 @@
+package paste
+
+import (
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/dump"
+)
+
+// mayHaveMarkup is a quick test for unmark, by a line's ends.
+func mayHaveMarkup(line string) bool {
+	line = trimIndent(line)
+	if line == "" {
+		return true
+	}
+	switch last := line[len(line)-1]; line[0] {
+	case '>', '`', '~', '<', '\\', 'o', "•"[0], "·"[0]:
+		return true
+	case '[', '{':
+		return len(line) > 1 && line[1] > '9' || strings.HasPrefix(line, "[/")
+	default:
+		return last == '`' || last == '>' || last == ']' || last == '}'
+	}
+}
+
+// unmark takes the markup of Markdown, mail, HTML, forums and tickets off a line.
+// A line that only opens or closes a block of code comes back empty, as a fence.
+func unmark(line string) (text string, fence bool) {
+	line = unquote(line)
+	bare := strings.TrimSpace(line)
+	if tag := strings.TrimLeft(bare, "`~"); len(bare)-len(tag) >= 3 && isFenceLabel(strings.TrimSpace(tag)) {
+		return "", true
+	}
+	inner := trimTags(bare)
+	if n := len(inner) - len(strings.TrimLeft(inner, "`")); n > 0 && !strings.Contains(strings.Trim(inner, "`"), "`") {
+		inner = strings.Trim(inner, "`")
+	} else if strings.Count(inner, "`") == len(inner)-len(strings.TrimRight(inner, "`")) {
+		inner = strings.TrimRight(inner, "`")
+	}
+	if strings.HasPrefix(inner, `\*`) || strings.HasPrefix(inner, `\-`) || strings.HasPrefix(inner, `\#`) {
+		inner = strings.NewReplacer(`\*`, "*", `\-`, "-", `\#`, "#", `\_`, "_", `\[`, "[", `\]`, "]").Replace(inner)
+	}
+	for _, bullet := range [...]string{"• ", "•\t", "· ", "o  ", "o\t"} {
+		inner = strings.TrimPrefix(inner, bullet)
+	}
+	switch {
+	case inner == "":
+		return "", bare != "" && !strings.HasPrefix(bare, "<br")
+	case len(inner) == len(bare):
+		return line, false
+	case strings.HasPrefix(bare, inner):
+		return line[:len(line)-len(trimIndent(line))] + inner, false
+	default:
+		return inner, false
+	}
+}
+
+// unquote takes off the marks of quotation, however deep, and so also the shell's prompt for a continued line.
+func unquote(line string) string {
+	for {
+		rest, quoted := strings.CutPrefix(trimIndent(line), ">")
+		if !quoted {
+			return line
+		}
+		line = strings.TrimPrefix(rest, " ")
+	}
+}
+
+// isFenceLabel tells the "bash" of ```bash from a dump's first line that was typed right after the fence.
+func isFenceLabel(s string) bool {
+	return s == "" || isLetter(s[0]) && !strings.ContainsAny(s, "`@$#:") && (!strings.Contains(s, " ") || strings.Contains(s, "="))
+}
+
+// trimTags takes tags such as <pre>, [/code] and {noformat} off both ends.
+func trimTags(s string) string {
+	const longest = 80
+	for s != "" {
+		n := strings.IndexAny(s[:min(len(s), longest)], ">]}") + 1
+		if !isTag(s[:n]) {
+			break
+		}
+		s = s[n:]
+	}
+	for s != "" {
+		tail := s[max(0, len(s)-longest):]
+		tail = tail[max(0, strings.LastIndexAny(tail, "<[{")):]
+		if !isTag(tail) {
+			break
+		}
+		s = s[:len(s)-len(tail)]
+	}
+	return s
+}
+
+func isTag(s string) bool {
+	if len(s) < 3 || !strings.Contains("<> [] {}", s[:1]+s[len(s)-1:]) || s[0] == ' ' || s[len(s)-1] == ' ' {
+		return false
+	}
+	name := strings.TrimPrefix(s[1:len(s)-1], "/")
+	if i := strings.IndexAny(name, " =:/"); i >= 0 {
+		name = name[:i]
+	}
+	switch strings.ToLower(name) {
+	case "code", "noformat", "quote", "pre":
+		return true
+	case "br", "p", "div", "blockquote", "details", "summary", "tt":
+		return s[0] == '<'
+	}
+	return false
+}
+
+func trimIndent(s string) string {
+	for s != "" && (s[0] == ' ' || s[0] == '\t') {
+		s = s[1:]
+	}
+	return s
+}
+
+func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
+
+// dedent takes the first line's indentation off it, and off the lines after it for as long as they have it too.
+func dedent(lines []dump.Line) {
+	indent := lines[0].Text[:len(lines[0].Text)-len(trimIndent(lines[0].Text))]
+	for i, blanks := 0, 0; indent != "" && i < len(lines) && blanks < 3; i++ {
+		text, ok := strings.CutPrefix(lines[i].Text, indent)
+		switch {
+		case lines[i].Text == "":
+			blanks++
+		case !ok:
+			return
+		default:
+			lines[i].Text, blanks = text, 0
+		}
+	}
+}

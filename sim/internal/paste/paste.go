@@ -1,0 +1,122 @@
+// Package paste finds the dumps and commands in whatever people paste, and gives each to a host.
+//
+//	decode -> clean each line -> unmask -> scan into pieces -> assign hosts -> read dumps -> apply commands
+//
+// Lines keep the numbers that they had in the text as it was given, and plain lines are never copied.
+package paste
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// The limits on one input.
+const (
+	MaxBytes = 64 << 20
+	MaxLines = 4 << 20 // in one file
+)
+
+// A File is a pasted text with the user's corrections to it, each under the number of its line.
+type File struct {
+	Name, Text string
+	Replaced   map[int]string // an empty text removes the line
+	Hosts      map[int]string // of the dump or command that covers the line
+	Switches   map[int]bool
+}
+
+// An Error is input that cannot be read at all.
+type Error struct {
+	File    string
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// A Dump is a run of lines that was read.
+type Dump struct {
+	At      model.Span
+	Host    string
+	Format  string
+	Summary string
+	Partial bool
+}
+
+// A Command is a pasted command that changes something.
+type Command struct {
+	At        model.Span
+	Host      string
+	Text, Why string
+	On        bool
+}
+
+// A Result is what the files describe, and how that was found.
+type Result struct {
+	World       *model.World
+	Dumps       []Dump
+	Commands    []Command
+	Diagnostics []model.Diagnostic
+}
+
+// Read reads the files. Any error is an *Error.
+func Read(files []File) (*Result, error) {
+	texts, err := cleanAll(files)
+	if err != nil {
+		return nil, err
+	}
+	b := newBuilder(unmask(texts))
+	byFile := make([][]*piece, len(texts))
+	for i, t := range texts {
+		s := scan(t)
+		byFile[i], b.Diagnostics = s.pieces, append(b.Diagnostics, s.diagnostics...)
+	}
+	assignHosts(byFile)
+	for i, f := range files {
+		b.correct(f, byFile[i], texts[i].source)
+	}
+	b.build(slices.Concat(byFile...))
+	order := map[*model.Source]int{}
+	for i, t := range texts {
+		order[t.source] = i
+	}
+	slices.SortStableFunc(b.Diagnostics, func(x, y model.Diagnostic) int {
+		return cmp.Or(cmp.Compare(order[x.At.Source], order[y.At.Source]), cmp.Compare(x.At.Line, y.At.Line))
+	})
+	if len(b.Dumps) == 0 && len(b.World.Hosts) == 0 {
+		return nil, b.nothingFound(files)
+	}
+	return &b.Result, nil
+}
+
+func cleanAll(files []File) ([]*text, error) {
+	size := 0
+	for _, f := range files {
+		if size += len(f.Text); size > MaxBytes {
+			return nil, &Error{File: f.Name, Message: fmt.Sprintf("the text is larger than the limit of %d MiB; leave out logs and hosts that the flow does not cross", MaxBytes>>20)}
+		}
+	}
+	texts := make([]*text, len(files))
+	for i, f := range files {
+		var err error
+		if texts[i], err = newText(f); err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
+}
+
+func (b *builder) nothingFound(files []File) *Error {
+	const advice = "paste the output of iptables-save or `nft list ruleset`, with `ip addr` and `ip route`"
+	e := &Error{Message: "no dump was found in the text; " + advice}
+	if len(files) == 1 {
+		e.File = files[0].Name
+	}
+	if i := slices.IndexFunc(b.Diagnostics, func(d model.Diagnostic) bool { return d.At.Origin() == model.Pasted }); i >= 0 {
+		d := b.Diagnostics[i]
+		e.File, e.Line, e.Message = d.At.Source.Name, int(d.At.Line), d.Message+". No dump was found; "+advice
+	}
+	return e
+}

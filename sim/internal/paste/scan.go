@@ -1,0 +1,370 @@
+package paste
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/edit"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/shell"
+)
+
+// A piece is a dump or a changing command, before it is given to a host.
+type piece struct {
+	at      model.Span // from the command, if that was pasted, to the last line
+	speaker speaker
+	host    string
+
+	format *format // nil for a change
+	block  dump.Block
+
+	change *change
+}
+
+// A scanner walks through a text once, and cuts it into pieces.
+type scanner struct {
+	*text
+	pieces      []*piece
+	diagnostics []model.Diagnostic
+
+	stops      []int          // the lines that no dump runs over, in order
+	glued      map[int]string // the prompts that were cut off the ends of lines, until the walk gets there
+	fenced     bool
+	transcript string // the prompt of the latest command that had output
+	script     shell.Script
+	session    session
+	story      story
+	output     output
+	stray      stray
+	probe      dump.Block // reused, since every line of prose is offered to every format
+	unknown    printer    // stands for the command of a dump that has none
+}
+
+// An output is what is known about the lines being walked, from the command or the heading before them.
+type output struct {
+	line     int // the command's
+	prompt   prompt
+	printers []printer
+	changes  []*piece
+	typed    bool   // the command was typed, and not only named in a heading
+	started  bool   // a line of it was seen
+	last     *piece // the latest dump, until prose comes
+}
+
+func scan(t *text) *scanner {
+	s := &scanner{text: t}
+	s.findStops()
+	s.story.script = len(t.lines) > 0 && strings.HasPrefix(t.lines[0].Text, "#!")
+	for i := 0; i < len(t.lines); {
+		i += s.step(i)
+	}
+	s.endOutput(prompt{}, true)
+	return s
+}
+
+// findStops marks the fences, the sure prompts, and the doubtful commands that have their output after them.
+func (s *scanner) findStops() {
+	for i := 0; i < len(s.lines); i++ {
+		if s.traits[i]&fence != 0 {
+			s.stops = append(s.stops, i)
+			continue
+		}
+		if line := trimIndent(s.lines[i].Text); s.traits[i]&marked == 0 && (line == "" || line[0] < 'a' && line[0] != '/') {
+			continue
+		}
+		c, ok := s.typedAt(i, new(shell.Script))
+		if !ok {
+			continue
+		}
+		if c.prompt.id != "" && !c.prompt.doubtful || s.isAnswered(c, i+c.lines) {
+			if c.before != "" {
+				s.splitLine(i, c.before)
+			}
+			s.stops = append(s.stops, i)
+		}
+		i += c.lines - 1
+	}
+}
+
+// splitLine notes that line i starts with the end of what came before its prompt.
+func (s *scanner) splitLine(i int, before string) {
+	if s.glued == nil {
+		s.glued = map[int]string{}
+	}
+	s.glued[i] = trimIndent(s.lines[i].Text)[len(before):]
+	s.lines[i].Text = s.lines[i].Text[:len(s.lines[i].Text)-len(s.glued[i])]
+}
+
+// isAnswered reports whether a dump that the command prints starts at line i, or after some blank lines.
+func (s *scanner) isAnswered(c typed, i int) bool {
+	const looked = 4
+	for end := min(i+looked, len(s.lines)); i < end && s.lines[i].Text == ""; {
+		i++
+	}
+	return i < len(s.lines) && slices.ContainsFunc(c.pipelines, func(p shell.Pipeline) bool {
+		pr := printerOf(p)
+		s.probe = pr.block(s.text, s.lines[i:min(i+looked, len(s.lines))])
+		_, n := longest(pr.formats, &s.probe)
+		return n > 0
+	})
+}
+
+// step reads what starts at line i, and returns how many lines that is. It returns 0 only after it has changed the line.
+func (s *scanner) step(i int) int {
+	for len(s.stops) > 0 && s.stops[0] < i {
+		s.stops = s.stops[1:]
+	}
+	if s.traits[i]&fence != 0 {
+		if s.output.started || s.output.prompt.id != "" && s.fenced {
+			s.endOutput(prompt{}, true)
+		}
+		s.fenced = !s.fenced
+		return 1
+	}
+	n := 1
+	if s.lines[i].Text != "" {
+		n = s.read(i)
+	} else {
+		s.stray.end(s, false)
+	}
+	if rest, ok := s.glued[i+n-1]; ok { // the line's first half is done with, and its prompt comes next
+		delete(s.glued, i+n-1)
+		s.keepLastLine(i + n - 1)
+		s.lines[i+n-1].Text = rest
+		return n - 1
+	}
+	return n
+}
+
+// keepLastLine gives the latest dump its own copy of its lines if it ends at line i, which is about to change.
+func (s *scanner) keepLastLine(i int) {
+	if p := s.output.last; p != nil && len(p.block.Lines) > 0 && &p.block.Lines[len(p.block.Lines)-1] == &s.lines[i] {
+		p.block.Lines = slices.Clone(p.block.Lines)
+	}
+}
+
+func (s *scanner) read(i int) int {
+	dedent(s.lines[i:])
+	if c, ok := s.typedAt(i, &s.script); ok && !s.isComment(c) {
+		s.command(i, c)
+		return c.lines
+	}
+	if n := s.dump(i); n > 0 {
+		return n
+	}
+	s.other(i)
+	return 1
+}
+
+// isComment reports whether a command after "#" is one that a script's author has switched off.
+func (s *scanner) isComment(c typed) bool {
+	return s.story.script && c.prompt.doubtful && c.prompt.id == "$" && !slices.ContainsFunc(c.pipelines, func(p shell.Pipeline) bool {
+		return len(printerOf(p).formats) > 0
+	})
+}
+
+// limit returns the end of the lines that a dump starting at line i may take.
+func (s *scanner) limit(i int) int {
+	for _, stop := range s.stops {
+		if _, glued := s.glued[stop]; glued {
+			return stop + 1
+		}
+		if stop > i {
+			return stop
+		}
+	}
+	return len(s.lines)
+}
+
+func (s *scanner) command(i int, c typed) {
+	if c.before != "" {
+		s.narrate(i, c.before)
+	}
+	s.endOutput(c.prompt, false)
+	s.output = output{line: i, prompt: c.prompt, typed: !c.heading}
+	s.session.prompted(c.prompt)
+	if c.err != nil {
+		s.report(model.Warning, s.at(i, i+c.lines), "this command was not read: %v", c.err)
+	}
+	for _, p := range c.pipelines {
+		s.session.ran(p)
+		words := edit.Words(p)
+		if !edit.Changes(words) {
+			s.output.printers = append(s.output.printers, printerOf(p))
+			continue
+		}
+		changed := &piece{at: s.at(i, i+c.lines), speaker: s.session.speaker(p.Commands[0].Inside), change: s.story.change(p, words, c.prompt)}
+		s.pieces, s.output.changes = append(s.pieces, changed), append(s.output.changes, changed)
+	}
+	if c.after != "" {
+		s.output.typed = false
+		s.story.tell(c.after)
+	}
+}
+
+// dump takes the dump that starts at line i, if one does, and returns its length.
+func (s *scanner) dump(i int) int {
+	lines := s.lines[i:s.limit(i)]
+	f, n, pr := s.recognise(lines)
+	if n == 0 {
+		return 0
+	}
+	p := &piece{at: s.at(i, i+n), speaker: s.session.speaker(pr.inside), format: f, block: s.probe}
+	p.block.Lines = lines[:n:n]
+	if !s.output.started && s.output.printers != nil {
+		p.at = s.at(s.output.line, i+n)
+	}
+	last := s.output.last
+	sameDump := last != nil && last.format == f && s.stray.lines > 0
+	if s.stray.lines > 0 && (sameDump || p.block.Command != nil) {
+		p.block.Filtered = true // what the stray lines said is missing from it
+		if sameDump {
+			last.block.Filtered = true
+		}
+	}
+	s.stray.end(s, sameDump || p.block.Command != nil)
+	pr.answered, s.output.started, s.output.last = true, true, p
+	s.pieces = append(s.pieces, p)
+	s.story.showed()
+	return n
+}
+
+// recognise leaves in s.probe the block that the format it returns took, and gives the command that printed it.
+func (s *scanner) recognise(lines []dump.Line) (*format, int, *printer) {
+	printers := s.output.printers
+	for _, answered := range [...]bool{false, true} {
+		for i := range printers {
+			if pr := &printers[i]; pr.answered == answered {
+				s.probe = pr.block(s.text, lines)
+				if f, n := longest(pr.formats, &s.probe); n > 0 {
+					return f, n, pr
+				}
+			}
+		}
+	}
+	s.unknown = printer{}
+	if len(printers) > 0 {
+		s.unknown = printer{inside: printers[0].inside, filtered: printers[0].filtered}
+	}
+	s.probe = s.unknown.block(s.text, lines)
+	f, n := longest(formats(), &s.probe)
+	return f, n, &s.unknown
+}
+
+// other deals with a line that is neither a command nor a dump.
+func (s *scanner) other(i int) {
+	line := strings.TrimSpace(s.lines[i].Text)
+	o := &s.output
+	switch {
+	case isChatter(line):
+	case o.typed && !o.started && (o.expectsDump() || o.changes != nil) && isComplaint(line):
+		s.failed(i, line)
+	case (o.expectsDump() && o.typed || o.last != nil) && !isProse(line):
+		o.started = true
+		s.stray.add(i)
+	case o.typed && o.prompt.id != "" && !o.expectsDump() && o.last == nil && !isProse(line):
+		o.started = true // the output of some other program
+	default:
+		s.narrate(i, line)
+	}
+}
+
+func (o *output) expectsDump() bool {
+	return slices.ContainsFunc(o.printers, func(p printer) bool { return len(p.formats) > 0 })
+}
+
+// failed records that the command did not do its work, so that its silence proves nothing.
+func (s *scanner) failed(i int, complaint string) {
+	for _, p := range s.output.changes {
+		p.change.off("it failed when it was typed")
+	}
+	if s.output.changes == nil {
+		s.report(model.Note, s.at(i, i+1), "the command failed, so what it would have shown is unknown: %s", excerpt(complaint))
+	}
+	s.output.started = true
+	if len(s.output.printers) == 1 {
+		s.output.printers[0].formats = nil
+	}
+}
+
+// narrate takes in a line of prose, which ends any output and may announce the next.
+func (s *scanner) narrate(i int, line string) {
+	s.stray.end(s, false)
+	s.output = output{line: i}
+	if s.story.script && strings.HasPrefix(line, "#") {
+		return
+	}
+	s.story.tell(line)
+	s.session.told(line)
+	if pr, ok := announced(line); ok {
+		s.output.printers = []printer{pr}
+	}
+}
+
+// endOutput closes the current output at the next prompt, or at the end of a block of code or of the text.
+func (s *scanner) endOutput(next prompt, end bool) {
+	o := s.output
+	closed := end || next.id != ""
+	s.stray.end(s, closed && o.expectsDump() && o.prompt.id != "")
+	s.output = output{}
+	if o.started {
+		s.transcript = o.prompt.id
+	}
+	// A list of commands to try has prompts too, but no host's name in them and no output anywhere.
+	genuine := o.prompt.host != "" || o.prompt.container || o.prompt.id != "" && o.prompt.id == s.transcript
+	if o.started || !o.typed || !closed || !genuine {
+		return
+	}
+	for _, pr := range o.printers {
+		if len(pr.formats) > 0 && !pr.filtered {
+			at := s.at(o.line, o.line+1)
+			s.pieces = append(s.pieces, &piece{at: at, speaker: s.session.speaker(pr.inside), format: pr.formats[0], block: pr.block(s.text, nil)})
+		}
+	}
+}
+
+func (s *scanner) report(severity model.Severity, at model.Span, format string, args ...any) {
+	s.diagnostics = append(s.diagnostics, model.Diagnostic{Severity: severity, At: at, Message: fmt.Sprintf(format, args...)})
+}
+
+// A stray is a run of lines, in or right after a dump, that is not prose and that no reader took.
+type stray struct {
+	first, lines int
+}
+
+func (r *stray) add(i int) {
+	if r.lines++; r.lines == 1 {
+		r.first = i
+	}
+}
+
+// end reports the run. It is an error if what surrounds it shows that it belongs to a dump.
+func (r *stray) end(s *scanner, belongs bool) {
+	if r.lines == 0 {
+		return
+	}
+	what, at := "this line was", s.at(r.first, r.first+r.lines)
+	if r.lines > 1 {
+		what = fmt.Sprintf("these %d lines were", r.lines)
+	}
+	quote := excerpt(s.lines[r.first].Text)
+	switch {
+	case belongs:
+		s.report(model.Error, at, "%s not understood as part of the dump: %s", what, quote)
+	case s.output.expectsDump() && s.output.typed:
+		s.report(model.Warning, at, "%s not understood as the command's output: %s", what, quote)
+	default:
+		s.report(model.Note, at, "%s not read as part of the dump before: %s", what, quote)
+	}
+	r.lines = 0
+}
+
+func excerpt(line string) string {
+	const shown = 60
+	if line = strings.TrimSpace(line); len(line) > shown {
+		line = strings.ToValidUTF8(line[:shown], "") + "..."
+	}
+	return fmt.Sprintf("%q", line)
+}

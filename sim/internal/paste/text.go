@@ -1,0 +1,113 @@
+package paste
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/mask"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// A trait is something noticed about a line while it was cleaned.
+type trait uint8
+
+const (
+	marked trait = 1 << iota // it is not plain, so it may hold a prompt
+	fence                    // it opened or closed a block of code
+	masked                   // it holds a masked address
+)
+
+// A text is a file as cleaned lines. A blank line is empty.
+type text struct {
+	source *model.Source
+	lines  []dump.Line
+	traits []trait
+	masked bool
+	// rereads counts the bytes of unfinished commands that were parsed in vain.
+	rereads int
+}
+
+func newText(f File) (*text, error) {
+	decoded, err := decode(f.Text)
+	if err != nil {
+		return nil, &Error{File: f.Name, Message: err.Error()}
+	}
+	n := strings.Count(decoded, "\n") + 1
+	if n > MaxLines {
+		return nil, &Error{File: f.Name, Message: fmt.Sprintf("the text has %d lines, and the limit is %d", n, MaxLines)}
+	}
+	t := &text{source: &model.Source{Origin: model.Pasted, Name: f.Name}, lines: make([]dump.Line, 0, n), traits: make([]trait, 0, n)}
+	var number int32
+	for line := range strings.Lines(decoded) {
+		number++
+		replacement, replaced := f.Replaced[int(number)]
+		if !replaced {
+			t.add(line, number)
+			continue
+		}
+		for line := range strings.Lines(replacement) {
+			t.add(line, number)
+		}
+	}
+	return t, nil
+}
+
+func (t *text) add(line string, number int32) {
+	for line != "" && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r') {
+		line = line[:len(line)-1]
+	}
+	var traits trait
+	if !isPlain(line) {
+		line, traits = clean(line), marked
+		if mask.In(line) {
+			traits, t.masked = marked|masked, true
+		}
+	}
+	if mayHaveMarkup(line) {
+		var isFence bool
+		if line, isFence = unmark(line); isFence {
+			traits |= fence
+		}
+	}
+	t.lines, t.traits = append(t.lines, dump.Line{Text: line, Number: number}), append(t.traits, traits)
+}
+
+// at returns the place of the lines from one index up to another.
+func (t *text) at(from, to int) model.Span {
+	span := model.Span{Source: t.source, Line: t.lines[from].Number}
+	if to > from+1 {
+		span.End = t.lines[to-1].Number
+	}
+	return span
+}
+
+// unmask gives stand-ins to the masked addresses of all the texts.
+func unmask(texts []*text) []model.Mask {
+	var table *mask.Table
+	for _, t := range texts {
+		if !t.masked {
+			continue
+		}
+		if table == nil {
+			table = mask.NewTable(func(yield func(string) bool) {
+				for _, t := range texts {
+					for _, line := range t.lines {
+						if !yield(line.Text) {
+							return
+						}
+					}
+				}
+			})
+		}
+		for i, traits := range t.traits {
+			if traits&masked != 0 {
+				t.lines[i].Text = table.Unmask(t.lines[i].Text)
+			}
+		}
+	}
+	if table == nil {
+		return nil
+	}
+	return table.Masks()
+}
