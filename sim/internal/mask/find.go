@@ -102,7 +102,7 @@ func masksOctet(part string) bool {
 
 func parse6(token string) (a address, ok bool) {
 	token = strings.TrimSuffix(token, ".")
-	if len(token) > 39 {
+	if len(token) > 39 || strings.HasSuffix(token, ":*") { // netstat's ::* is any port
 		return a, false
 	}
 	head, tail, elided := strings.Cut(strings.ToLower(token), "::")

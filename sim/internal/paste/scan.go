@@ -314,14 +314,12 @@ func (s *scanner) endOutput(next prompt, end bool) {
 	}
 	// A list of commands to try has prompts too, but no host's name in them and no output anywhere.
 	genuine := o.prompt.host != "" || o.prompt.container || o.prompt.id != "" && o.prompt.id == s.transcript
-	if o.started || !o.typed || !closed || !genuine {
+	if o.started || !o.typed || !closed || !genuine || len(o.printers) != 1 {
 		return
 	}
-	for _, pr := range o.printers {
-		if len(pr.formats) > 0 && !pr.filtered {
-			at := s.at(o.line, o.line+1)
-			s.pieces = append(s.pieces, &piece{at: at, speaker: s.session.speaker(pr.inside), format: pr.formats[0], block: pr.block(s.text, nil)})
-		}
+	if pr := o.printers[0]; len(pr.formats) > 0 && !pr.filtered {
+		at := s.at(o.line, o.line+1)
+		s.pieces = append(s.pieces, &piece{at: at, speaker: s.session.speaker(pr.inside), format: pr.formats[0], block: pr.block(s.text, nil)})
 	}
 }
 
