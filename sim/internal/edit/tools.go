@@ -6,12 +6,15 @@ import (
 	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/dump/nft"
 )
 
 const toolNames = "iptables, nft, ipset, ip, bridge, sysctl, ufw, firewall-cmd and gcloud"
 
 var tools = sync.OnceValue(func() []dump.Tool {
-	return slices.Concat[[]dump.Tool]()
+	return slices.Concat(
+		nft.Tools(),
+	)
 })
 
 func toolFor(words []string) *dump.Tool {

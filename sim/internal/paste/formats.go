@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/dump/nft"
 )
 
 // A subject is what a format tells about.
@@ -24,7 +25,9 @@ type format struct {
 
 // formats lists every reader. Where two take the same line, the one that takes more wins, and then the earlier.
 var formats = sync.OnceValue(func() []*format {
-	return slices.Concat[[]*format]()
+	return slices.Concat(
+		about(firewall, nft.Formats()),
+	)
 })
 
 func about(s subject, lists ...[]dump.Format) []*format {
@@ -57,4 +60,5 @@ func longest(candidates []*format, b *dump.Block) (best *format, extent int) {
 
 // finish settles what depends on all of a host's dumps together.
 func finish(t *dump.Target) {
+	nft.Reconcile(t)
 }
