@@ -1,0 +1,75 @@
+// Package rtnl changes a host's interfaces, addresses, routes and neighbours: by merging in what a later dump shows,
+// or as the kernel's rtnetlink does when a command asks. The readers and commands of iproute2 and of net-tools share it.
+package rtnl
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// Merge returns old without the entries that are stale or that a newer one replaces, followed by the newer ones.
+func Merge[T any, K comparable](old, newer []T, key func(*T) K, stale func(*T) bool) []T {
+	if len(old) == 0 {
+		return newer
+	}
+	replaced := make(map[K]bool, len(newer))
+	for i := range newer {
+		replaced[key(&newer[i])] = true
+	}
+	kept := old[:0]
+	for i := range old {
+		if !stale(&old[i]) && !replaced[key(&old[i])] {
+			kept = append(kept, old[i])
+		}
+	}
+	return append(kept, newer...)
+}
+
+// routeKey is what tells the routes of a host apart.
+type routeKey struct {
+	table     string
+	dst, from netip.Prefix
+	metric    uint32
+	tos       uint8
+	kind      model.RouteType
+	via       netip.Addr
+	device    string
+}
+
+func keyOf(r *model.Route) routeKey {
+	key := routeKey{table: r.Table, dst: r.Dst, from: r.From, metric: r.Metric, tos: r.TOS, kind: r.Type}
+	if len(r.NextHops) > 0 {
+		key.via, key.device = r.NextHops[0].Via, r.NextHops[0].Device
+	}
+	return key
+}
+
+// Family returns a route's family.
+func Family(r *model.Route) model.Family { return model.FamilyOf(r.Dst.Addr()) }
+
+// MergeRoutes adds the routes of a dump, which is the whole truth about those for which covers is true.
+func MergeRoutes(h *model.Host, routes []model.Route, covers func(*model.Route) bool) {
+	h.Routes = Merge(h.Routes, routes, keyOf, covers)
+}
+
+// MergeNeighbours adds the entries of a dump, which is the whole truth about those for which covers is true.
+func MergeNeighbours(h *model.Host, entries []model.Neighbour, covers func(*model.Neighbour) bool) {
+	h.Neighbours = Merge(h.Neighbours, entries, func(n *model.Neighbour) model.Neighbour {
+		return model.Neighbour{Addr: n.Addr, Device: n.Device, Proxy: n.Proxy}
+	}, covers)
+}
+
+// MergeAddrs adds addresses to an interface. Of the families that are whole, it has no others.
+func MergeAddrs(dev *model.Interface, addrs []model.Address, whole4, whole6 bool) {
+	dev.Addrs = Merge(dev.Addrs, addrs, func(a *model.Address) netip.Prefix { return a.Prefix }, func(a *model.Address) bool {
+		return a.Prefix.Addr().Is4() && whole4 || a.Prefix.Addr().Is6() && whole6
+	})
+}
+
+// KeepInterfaces removes the interfaces that a whole listing does not have.
+func KeepInterfaces(h *model.Host, listed map[string]bool) {
+	h.Interfaces = slices.DeleteFunc(h.Interfaces, func(dev *model.Interface) bool { return !listed[dev.Name] })
+	h.RemoveInterface("") // renews the index once for all of them
+}
