@@ -76,6 +76,7 @@ func (b *builder) build(pieces []*piece) {
 		}
 		filled[key] = filled[key] || len(p.block.Lines) > 0
 	}
+	summarize(b.World, b.Dumps)
 	b.judge(changes)
 	for _, h := range b.World.Hosts {
 		b.use(h, finish)
@@ -114,7 +115,11 @@ func (b *builder) use(h *model.Host, work func(*dump.Target)) (cut bool) {
 
 func (b *builder) read(p *piece) {
 	cut := b.use(b.host(p.host), func(t *dump.Target) { p.format.Read(&p.block, t) })
-	b.Dumps = append(b.Dumps, Dump{At: p.at, Host: p.host, Format: p.format.Name, Partial: cut || p.block.Filtered})
+	d := Dump{At: p.at, Host: p.host, Format: p.format.Name, Partial: cut || p.block.Filtered}
+	if len(p.block.Lines) == 0 {
+		d.Summary = "empty"
+	}
+	b.Dumps = append(b.Dumps, d)
 }
 
 // judge settles which commands start on, now that the dumps are known and before any command has changed a host.
