@@ -6,7 +6,10 @@ import (
 	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/dump/gcloud"
+	"github.com/whydrop/whydrop/sim/internal/dump/ipvs"
 	"github.com/whydrop/whydrop/sim/internal/dump/nft"
+	"github.com/whydrop/whydrop/sim/internal/dump/sysctl"
 )
 
 const toolNames = "iptables, nft, ipset, ip, bridge, sysctl, ufw, firewall-cmd and gcloud"
@@ -14,6 +17,9 @@ const toolNames = "iptables, nft, ipset, ip, bridge, sysctl, ufw, firewall-cmd a
 var tools = sync.OnceValue(func() []dump.Tool {
 	return slices.Concat(
 		nft.Tools(),
+		sysctl.Tools(),
+		ipvs.Tools(),
+		gcloud.Tools(),
 	)
 })
 

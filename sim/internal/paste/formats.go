@@ -5,7 +5,12 @@ import (
 	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/dump/gcloud"
+	"github.com/whydrop/whydrop/sim/internal/dump/iproute"
+	"github.com/whydrop/whydrop/sim/internal/dump/ipvs"
 	"github.com/whydrop/whydrop/sim/internal/dump/nft"
+	"github.com/whydrop/whydrop/sim/internal/dump/sockets"
+	"github.com/whydrop/whydrop/sim/internal/dump/sysctl"
 )
 
 // A subject is what a format tells about.
@@ -27,6 +32,9 @@ type format struct {
 var formats = sync.OnceValue(func() []*format {
 	return slices.Concat(
 		about(firewall, nft.Formats()),
+		about(addressing, iproute.Formats()),
+		about(hostState, sockets.Formats(), sysctl.Formats(), ipvs.Formats()),
+		about(cluster, gcloud.Formats()),
 	)
 })
 
