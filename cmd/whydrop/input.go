@@ -9,10 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/link"
 )
-
-const pathHelp = `A PATH is a file, a folder (each file in it) or - for standard input. A file describes
-the host named by its stem, unless its shell prompts name several.`
 
 // inputFlags are the user's corrections and changes to the dumps.
 type inputFlags struct {
@@ -28,30 +26,28 @@ func (f *inputFlags) addTo(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.hosts, "host", nil, "give a dump to another host, as `FILE:LINE=HOST`")
 }
 
-// A subject is what the PATHs hold: a network and, if a bundle or a link brought them, a query and saved flows.
-type subject struct {
-	network *sim.Network
-	query   sim.Query
+// gather returns what the PATHs hold, as the flags amend it.
+func (f *inputFlags) gather(paths []string) (link.Diagnosis, error) {
+	d, err := gather(paths)
+	if err != nil {
+		return d, err
+	}
+	deferCollection(d.Input.Files)
+	given := len(f.edits) + len(f.lines) + len(f.on) + len(f.off) + len(f.hosts)
+	if given > 0 {
+		d.Verdict = "" // the link's verdict was that of other dumps
+	}
+	return d, f.amend(&d.Input)
 }
 
-// quoting lets an error show the line of the input that it names.
-func (s subject) quoting(err error) error { return quotedError{err, s.network.Input().Files} }
-
-func (f *inputFlags) load(paths []string) (subject, error) {
-	files, err := readFiles(paths)
+// read returns the network that the PATHs describe.
+func (f *inputFlags) read(paths []string) (*sim.Network, link.Diagnosis, error) {
+	d, err := f.gather(paths)
 	if err != nil {
-		return subject{}, err
+		return nil, d, err
 	}
-	deferCollection(files)
-	input := sim.Input{Files: files}
-	if err := f.amend(&input); err != nil {
-		return subject{}, err
-	}
-	network, err := sim.Read(input)
-	if err != nil {
-		return subject{}, quotedError{err, input.Files}
-	}
-	return subject{network: network}, nil
+	network, err := sim.Read(d.Input)
+	return network, d, quoting(err, d.Input)
 }
 
 func (f *inputFlags) amend(in *sim.Input) error {

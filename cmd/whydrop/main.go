@@ -47,7 +47,8 @@ and follows a flow through it as the kernel would. It names the verdict, the lin
 responsible and a fix. It sends no packet and changes nothing.
 
 Exit status: 0 connected (or done), 1 blocked, 2 bad input or usage, 3 depends.`,
-		Example: `  whydrop read node1.txt
+		Example: `  whydrop trace example:canal-hairpin
+  whydrop read node1.txt
   whydrop trace --from 198.51.100.7 --to 203.0.113.10:8080 node1.txt`,
 		Version:       releaseVersion(),
 		SilenceErrors: true,
@@ -59,6 +60,10 @@ Exit status: 0 connected (or done), 1 blocked, 2 bad input or usage, 3 depends.`
 	root.AddCommand(
 		traceCommand(),
 		readCommand(),
+		checkCommand(),
+		shareCommand(),
+		examplesCommand(),
+		serveCommand(),
 	)
 	return root
 }
@@ -80,6 +85,14 @@ type quotedError struct {
 }
 
 func (e quotedError) Unwrap() error { return e.error }
+
+// quoting lets an error, if there is one, show the line of the input that it names.
+func quoting(err error, in sim.Input) error {
+	if err == nil {
+		return nil
+	}
+	return quotedError{err, in.Files}
+}
 
 // printError tells the user on standard error, and a script that asked for JSON on standard output as well.
 func printError(err error) {

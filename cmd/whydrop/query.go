@@ -45,10 +45,15 @@ func (f *queryFlags) addTo(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.keep, "keep", nil, "another `FLOW` of yours; a fix says if it changes its verdict")
 	flags.StringArrayVar(&f.assume, "assume", nil, "answer a question or overrule an assumption, as `ID=ANSWER`")
 	flags.BoolVar(&f.brief, "brief", false, "skip findings, suspects and fixes")
-	for name, choices := range map[string][]string{"proto": protocols, "saw": symptoms} {
-		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
-	}
+	completeWith(cmd, "proto", protocols)
+	completeWith(cmd, "saw", symptoms)
 }
+
+func completeWith(cmd *cobra.Command, flag string, choices []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+var errNoFlow = errors.New("name the flow with --from and --to, or with --flow 'tcp FROM -> TO:PORT'")
 
 // over lays the flags over the query that came with the input, if one did.
 func (f *queryFlags) over(q sim.Query) (sim.Query, error) {
@@ -101,8 +106,12 @@ func (f *queryFlags) flowOver(flow sim.Flow) (sim.Flow, error) {
 		User: cmp.Or(given.User, flow.User), In: cmp.Or(given.In, flow.In), Out: cmp.Or(given.Out, flow.Out), Self: cmp.Or(given.Self, flow.Self),
 	}
 	switch {
-	case flow.From == "" || flow.To == "":
-		return flow, errors.New("name the flow with --from and --to, or with --flow 'tcp FROM -> TO:PORT'")
+	case flow.From == "" && flow.To == "":
+		return flow, errNoFlow
+	case flow.From == "":
+		return flow, &sim.Error{Field: "from", Message: "name the sender with --from HOST|ADDR"}
+	case flow.To == "":
+		return flow, &sim.Error{Field: "to", Message: "name the destination with --to ADDR[:PORT]"}
 	case given.Proto != "" && !slices.Contains(protocols, given.Proto):
 		return flow, &sim.Error{Field: "proto", Message: fmt.Sprintf("--proto takes tcp, udp or icmp, not %q", f.fields.Proto)}
 	}
@@ -118,16 +127,7 @@ func parseFlow(flag, text string) (sim.Flow, error) {
 	if logged, ok := sim.FlowFromLog(text); ok {
 		return logged, nil
 	}
-	return flow, locate(err, sim.File{Name: "--" + flag, Text: text}, 1)
-}
-
-// locate places an error from the flow grammar on a line of a file.
-func locate(err error, file sim.File, line int) error {
-	var e *sim.Error
-	if errors.As(err, &e) && e.Line == 0 {
-		e.Place = sim.Place{File: file.Name, Line: line}
-	}
-	return quotedError{err, []sim.File{file}}
+	return flow, locate(err, sim.File{Name: "--" + flag, Text: text})
 }
 
 func appendFlows(flows []sim.Flow, flag string, texts []string) ([]sim.Flow, error) {

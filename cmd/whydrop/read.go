@@ -29,11 +29,11 @@ or does not model, and the faults that show without a flow.
   sudo nft list ruleset | whydrop read --json -`,
 		Args: needPaths(0),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			s, err := input.load(paths)
+			network, _, err := input.read(paths)
 			if err != nil {
 				return err
 			}
-			answer := reading{s.network.Receipt(), append([]sim.Finding{}, s.network.Findings()...)}
+			answer := reading{network.Receipt(), append([]sim.Finding{}, network.Findings()...)}
 			return printAnswer(output, answer, func(r reading, o report.Options) string { return report.Receipt(r.Receipt, r.Findings, o) })
 		},
 	}

@@ -1,19 +1,23 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/pcap"
 	"github.com/whydrop/whydrop/sim/report"
 )
 
 type traceFlags struct {
-	query  queryFlags
-	input  inputFlags
-	output outputFlags
-	why    string
+	query     queryFlags
+	input     inputFlags
+	output    outputFlags
+	why, pcap string
 }
 
 func traceCommand() *cobra.Command {
@@ -39,24 +43,36 @@ Exit status: 0 connected, 1 blocked, 2 bad input or usage, 3 depends.`,
 	f.input.addTo(cmd)
 	f.output.addTo(cmd)
 	cmd.Flags().StringVar(&f.why, "why", "", "only say what the flow made of the rule at `FILE:LINE`")
+	cmd.Flags().StringVar(&f.pcap, "pcap", "", "also write the first outcome's packets to a capture `FILE`")
+	cmd.MarkFlagsMutuallyExclusive("why", "pcap")
 	return cmd
 }
 
 func (f *traceFlags) run(paths []string) error {
-	s, err := f.input.load(paths)
+	network, given, err := f.input.read(paths)
 	if err != nil {
 		return err
 	}
-	query, err := f.query.over(s.query)
+	query, err := f.query.over(given.Query)
 	if err != nil {
 		return err
 	}
+	warnIfTrimmed(given, query.Flow)
 	if f.why != "" {
-		return f.askLine(s, query)
+		return f.askLine(network, query)
 	}
-	result, err := s.network.Trace(query)
+	result, err := network.Trace(query)
 	if err != nil {
-		return s.quoting(err)
+		return quoting(err, network.Input())
+	}
+	asLinked := query.Flow == given.Query.Flow && maps.Equal(query.Assume, given.Query.Assume) && len(paths) == 1
+	if asLinked && given.Verdict != "" && given.Verdict != result.Verdict {
+		notef("the verdict was %s when the link was made; this version of whydrop finds otherwise", given.Verdict)
+	}
+	if f.pcap != "" {
+		if err := writeCapture(f.pcap, result); err != nil {
+			return err
+		}
 	}
 	if err := printAnswer(f.output, result, report.Result); err != nil {
 		return err
@@ -71,14 +87,25 @@ func (f *traceFlags) run(paths []string) error {
 	}
 }
 
-func (f *traceFlags) askLine(s subject, query sim.Query) error {
-	at, err := parsePlace(f.why, s.network.Input().Files)
+func (f *traceFlags) askLine(network *sim.Network, query sim.Query) error {
+	at, err := parsePlace(f.why, network.Input().Files)
 	if err != nil {
 		return fmt.Errorf("--why: %w", err)
 	}
-	line, err := s.network.AskLine(query, at)
+	line, err := network.AskLine(query, at)
 	if err != nil {
-		return s.quoting(err)
+		return quoting(err, network.Input())
 	}
 	return printAnswer(f.output, line, report.Line)
+}
+
+func writeCapture(path string, result *sim.Result) error {
+	if len(result.Outcomes) == 0 {
+		return errors.New("--pcap: the trace has no outcome to capture")
+	}
+	capture, err := pcap.Capture(result.Outcomes[0])
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, capture, 0o666)
 }

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/scenarios"
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/link"
+	"github.com/whydrop/whydrop/sim/report"
+)
+
+const pathHelp = `A PATH is a file, a folder (each file in it) or - for standard input. A file describes
+the host named by its stem, unless its shell prompts name several. A PATH may also be a
+bundle, a link or example:NAME, which bring their own flow.`
+
+const examplePrefix = "example:"
+
+// gather reads the PATHs as one diagnosis. Of bundles and links there may be one, and other files add to its dumps.
+func gather(paths []string) (link.Diagnosis, error) {
+	var packed []link.Diagnosis
+	var filePaths []string
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil || !isNamed(path) {
+			filePaths = append(filePaths, path)
+			continue
+		}
+		d, err := openNamed(path)
+		if err != nil {
+			return d, err
+		}
+		packed = append(packed, d)
+	}
+	files, err := readFiles(filePaths)
+	if err != nil {
+		return link.Diagnosis{}, err
+	}
+	var dumps []sim.File
+	for _, f := range files {
+		d, isPacked, err := unpack(f)
+		switch {
+		case err != nil:
+			return d, err
+		case isPacked:
+			packed = append(packed, d)
+		default:
+			dumps = append(dumps, f)
+		}
+	}
+	if len(packed) > 1 {
+		return link.Diagnosis{}, errors.New("give one bundle or link at a time: each is a network of its own")
+	}
+	d := append(packed, link.Diagnosis{})[0]
+	for _, f := range dumps {
+		if slices.ContainsFunc(d.Input.Files, func(held sim.File) bool { return held.Name == f.Name }) {
+			f.Name = "more/" + f.Name // the same host, under a name of its own
+		}
+		d.Input.Files = append(d.Input.Files, f)
+	}
+	return d, nil
+}
+
+// isNamed reports whether an argument that is not a file stands for a diagnosis.
+func isNamed(argument string) bool {
+	return strings.HasPrefix(argument, examplePrefix) || strings.Contains(argument, "://") || isLink(argument)
+}
+
+// isLink tells a link from a file name such as rules.1.txt.
+func isLink(text string) bool {
+	kind := link.KindOf(text)
+	return kind == link.KindDiagnosis || kind != "" && strings.Contains(text, "#")
+}
+
+func openNamed(argument string) (link.Diagnosis, error) {
+	if name, ok := strings.CutPrefix(argument, examplePrefix); ok {
+		bundle, err := scenarios.Find(name)
+		if err != nil {
+			return link.Diagnosis{}, err
+		}
+		return fromBundle(bundle), nil
+	}
+	d, err := link.Open(argument)
+	if errors.Is(err, link.ErrNotALink) {
+		err = fmt.Errorf("%w: it needs the part after its #, and whydrop fetches nothing", err)
+	}
+	if err != nil {
+		return link.Diagnosis{}, err
+	}
+	return *d, nil
+}
+
+// unpack opens a file that holds a bundle or a link.
+func unpack(f sim.File) (d link.Diagnosis, isPacked bool, err error) {
+	switch {
+	case scenarios.IsBundle(f.Text):
+		bundle, err := scenarios.Parse(f.Text)
+		if err != nil {
+			return d, true, locate(err, f)
+		}
+		return fromBundle(bundle), true, nil
+	case isLink(f.Text):
+		d, err = openNamed(f.Text)
+		return d, true, err
+	default:
+		return d, false, nil
+	}
+}
+
+func fromBundle(b *scenarios.Bundle) link.Diagnosis {
+	d := link.Diagnosis{Input: b.Input(), Trimmed: b.Field(trimmedField.Name) == trimmedField.Value}
+	if len(b.Flows) > 0 {
+		d.Query = b.Flows[0].Query()
+	}
+	return d
+}
+
+// trimmedField marks a bundle that stands in for a trimmed link.
+var trimmedField = scenarios.Field{Name: "trimmed", Value: "yes"}
+
+func toBundle(d link.Diagnosis) *scenarios.Bundle {
+	b := scenarios.New(d.Input)
+	if d.Trimmed {
+		b.Fields = append(b.Fields, trimmedField)
+	}
+	if q := d.Query; q.To != "" {
+		b.Flows = append(b.Flows, scenarios.Flow{Expectation: sim.Expectation{Flow: q.Flow, Expect: d.Verdict}, Saw: q.Saw, Works: q.Works, Assume: q.Assume})
+	}
+	for _, saved := range d.Flows {
+		b.Flows = append(b.Flows, scenarios.Flow{Expectation: saved})
+	}
+	return b
+}
+
+// locate gives an error the file that it is about, and the first line if it names none.
+func locate(err error, file sim.File) error {
+	if e, ok := errors.AsType[*sim.Error](err); ok {
+		e.Place = sim.Place{File: file.Name, Line: max(e.Line, 1)}
+	}
+	return quotedError{err, []sim.File{file}}
+}
+
+func notef(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "note:", report.Harmless(fmt.Sprintf(format, args...)))
+}
+
+// warnIfTrimmed says when a flow is put to dumps that were cut down for other flows.
+func warnIfTrimmed(d link.Diagnosis, flow sim.Flow) {
+	if d.Trimmed && flow != d.Query.Flow && !slices.ContainsFunc(d.Flows, func(e sim.Expectation) bool { return e.Flow == flow }) {
+		notef("these dumps were trimmed for other flows, and may lack rules that %s would meet", flow)
+	}
+}
