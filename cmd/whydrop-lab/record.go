@@ -1,0 +1,102 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whydrop/whydrop/cmd/whydrop-lab/internal/rig"
+	"github.com/whydrop/whydrop/scenarios"
+	"github.com/whydrop/whydrop/sim"
+)
+
+func recordCommand(k *kernels) *cobra.Command {
+	return &cobra.Command{
+		Use:   "record BUNDLE...",
+		Short: "Build each bundle's network, and write its dumps and the kernel's verdicts into it",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			var differs atomic.Bool
+			err := inParallel(len(paths), k.parallel, func(i int) error {
+				same, err := record(k, paths[i], cmd.OutOrStdout())
+				if err != nil {
+					return fmt.Errorf("%s: %w", paths[i], err)
+				}
+				differs.CompareAndSwap(false, !same)
+				return nil
+			})
+			if err == nil && differs.Load() {
+				return errDiffers
+			}
+			return err
+		},
+	}
+}
+
+// record rewrites a bundle, and reports whether the kernel's verdicts are those that it expected.
+func record(k *kernels, path string, out io.Writer) (same bool, err error) {
+	b, err := readBundle(path)
+	if err != nil {
+		return false, err
+	}
+	job, err := jobOf(b, b.Fix)
+	if err != nil {
+		return false, err
+	}
+	r, err := k.run(job)
+	if err != nil {
+		return false, err
+	}
+	before := slices.Clone(b.Flows)
+	r.WriteInto(b)
+	report := fmt.Sprintf("%s: recorded on Linux %s\n", path, r.Kernel)
+	same = true
+	for i, f := range b.Flows {
+		report += fmt.Sprintf("  %s: %s", f.Flow, f.Expect)
+		if f.Fixed != "" {
+			report += fmt.Sprintf(", then %s", f.Fixed)
+		}
+		if old := before[i]; !meets(f.Expect, old.Expect) || !meets(f.Fixed, old.Fixed) {
+			same = false
+			report += fmt.Sprintf("  DIFFERS from: %s", strings.Trim(string(old.Expect+" "+old.Fixed), " "))
+		}
+		report += "\n"
+	}
+	fmt.Fprint(out, report)
+	return same, os.WriteFile(path, []byte(b.Format()), 0o644)
+}
+
+func meets(verdict, expected sim.Verdict) bool {
+	return expected == "" || expected == verdict || expected == sim.Blocked && verdict != sim.Connected
+}
+
+func readBundle(path string) (*scenarios.Bundle, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return scenarios.Parse(string(text))
+}
+
+// jobOf returns the job that sends a bundle's flows before and after some commands.
+func jobOf(b *scenarios.Bundle, commands []sim.Edit) (rig.Job, error) {
+	if b.Network == "" {
+		return rig.Job{}, errors.New("the bundle has no network section")
+	}
+	if len(b.Edits)+len(b.LineEdits) > 0 {
+		return rig.Job{}, errors.New("the bundle has edits, which the kernel would not see: move them to its network or its fix")
+	}
+	job := rig.Job{Network: b.Network, Line: b.NetworkLine, Fix: commands, Careful: true}
+	for _, f := range b.Flows {
+		job.Flows = append(job.Flows, f.Flow)
+	}
+	return job, nil
+}
