@@ -56,6 +56,8 @@ type Setting struct {
 type Host struct {
 	Name  string
 	Shown Shown
+	// IPTablesBackend is what the plain `iptables` command uses: IPTablesNFT, IPTablesLegacy, or zero if the paste does not show it.
+	IPTablesBackend Backend
 	// StandIn is set on a host that no dump describes, and that was made up from what the others say of it.
 	StandIn Span
 
