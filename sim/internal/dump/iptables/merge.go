@@ -1,0 +1,202 @@
+package iptables
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// merge gives a table to a host, which may hold an earlier dump of it. The later one wins chain by chain, unless it tells less.
+func merge(into *dump.Target, d *draft) {
+	h := into.Host
+	old := findTable(h, d.Backend, d.Family, d.Name)
+	bare := !d.declared && !d.closed
+	if bare && (old != nil && !old.Partial || old == nil && d.Backend == resolveBackend(h, model.IPTables) && h.Shown.Has(model.ShownIPTables.Of(d.Family))) {
+		into.Notef(d.At, "rules without their table are taken as a quotation, since the host's rules were pasted whole")
+		return
+	}
+	if old == nil {
+		h.AddTable(d.Table)
+		return
+	}
+	t := h.EditTable(old)
+	if d.Backend != model.IPTables {
+		t.Backend = d.Backend
+	}
+	if !d.Partial {
+		t.At, t.Partial = d.At, false
+		t.RemoveChains(func(c *model.Chain) bool { return d.Chain(c.Name) == nil })
+	}
+	for _, c := range d.Chains {
+		if earlier := t.Chain(c.Name); earlier != nil {
+			mergeChain(earlier, c)
+		}
+		t.AddChain(c)
+	}
+	t.Partial = t.Partial && !complete(t)
+}
+
+// complete reports whether fragments add up to a table: every built-in chain, and every chain that a rule leads to.
+func complete(t *model.Table) bool {
+	return !slices.ContainsFunc(t.Chains, func(c *model.Chain) bool {
+		return isFragment(c) || slices.ContainsFunc(c.Rules, func(r model.Rule) bool { return callee(&r) != "" && t.Chain(callee(&r)) == nil })
+	})
+}
+
+func hasGap(c *model.Chain) bool {
+	return slices.ContainsFunc(c.Rules, func(r model.Rule) bool { return r.IsGap() })
+}
+
+// isFragment reports whether a chain may have rules that the paste does not show.
+func isFragment(c *model.Chain) bool {
+	return hasGap(c) || c.At.Source == nil && len(c.Rules) > 0 && (c.Base == nil || c.Base.Policy == 0 || c.Base.Type == model.NATChain)
+}
+
+// mergeChain leaves in later the best of what two dumps show of a chain. It does not change earlier.
+func mergeChain(earlier, later *model.Chain) {
+	if later.Base != nil && earlier.Base != nil {
+		if later.Base.PolicyAt.Source == nil && earlier.Base.Policy != 0 && isFragment(later) {
+			*later.Base = *earlier.Base
+		} else {
+			later.Base.Counter = recount(earlier.Base.Counter, later.Base.Counter)
+		}
+	}
+	switch {
+	case !isFragment(later):
+		align(earlier.Rules, later.Rules)
+	case !isFragment(earlier):
+		later.At, later.Rules = earlier.At, slices.Clone(earlier.Rules)
+	default:
+		later.Rules = union(earlier.Rules, later.Rules)
+	}
+}
+
+// union joins two fragments of a chain. If one has all the other's rules, it is the answer.
+func union(earlier, later []model.Rule) []model.Rule {
+	missing := func(rules, from []model.Rule) (extra []model.Rule, some bool) {
+		seen := map[string]bool{}
+		for _, r := range from {
+			seen[withoutCounter(r.Text)] = true
+		}
+		for _, r := range rules {
+			if r.IsGap() {
+				extra = appendGap(extra, r)
+			} else if !seen[withoutCounter(r.Text)] {
+				extra, some = append(extra, r), true
+			}
+		}
+		return extra, some
+	}
+	extra, some := missing(later, earlier)
+	if !some {
+		return slices.Clone(earlier)
+	}
+	if _, some := missing(earlier, later); !some {
+		return later
+	}
+	return slices.Concat(earlier, extra)
+}
+
+// align pairs the rules that two dumps of a chain have in common, from both ends, and keeps the better of each pair in later.
+func align(earlier, later []model.Rule) {
+	n := min(len(earlier), len(later))
+	head := 0
+	for ; head < n && sameRule(&earlier[head], &later[head]); head++ {
+		keepBetter(&earlier[head], &later[head])
+	}
+	for i := 1; i <= n-head && sameRule(&earlier[len(earlier)-i], &later[len(later)-i]); i++ {
+		keepBetter(&earlier[len(earlier)-i], &later[len(later)-i])
+	}
+}
+
+func keepBetter(earlier, later *model.Rule) {
+	counter := recount(earlier.Counter, later.Counter)
+	if detail(earlier) > detail(later) {
+		*later = *earlier
+	}
+	later.Counter = counter
+}
+
+// detail ranks the forms of a rule: a listing without interfaces, a listing with them, and the options themselves.
+func detail(r *model.Rule) int {
+	switch {
+	case hidesInterfaces(r):
+		return 0
+	case !strings.HasPrefix(withoutCounter(r.Text), "-"):
+		return 1
+	}
+	return 2
+}
+
+func hidesInterfaces(r *model.Rule) bool {
+	return slices.ContainsFunc(r.Clauses, func(c model.Clause) bool { return c.Op == model.HiddenInterfaces{} })
+}
+
+// recount returns the later counter, which remembers an earlier one that differs.
+func recount(earlier, later *model.Counter) *model.Counter {
+	if earlier == nil {
+		return later
+	}
+	if later == nil || later.Packets == earlier.Packets {
+		return earlier
+	}
+	return &model.Counter{Packets: later.Packets, Bytes: later.Bytes, Earlier: earlier}
+}
+
+// sameRule reports whether two rules can be one, as far as the one that tells less shows.
+func sameRule(a, b *model.Rule) bool {
+	if a.Text == b.Text {
+		return true
+	}
+	if a.Comment != b.Comment {
+		return false
+	}
+	hidden := hidesInterfaces(a) || hidesInterfaces(b)
+	opsA, vagueA := comparableOps(a, hidden)
+	opsB, vagueB := comparableOps(b, hidden)
+	if len(opsA) != len(opsB) && !(detail(a) != detail(b) && vagueA+vagueB > 0) {
+		return false
+	}
+	if len(opsA) > len(opsB) {
+		opsA, opsB = opsB, opsA
+	}
+	if detail(a) == detail(b) {
+		return reflect.DeepEqual(opsA, opsB)
+	}
+	// A listing words an undecided test differently, and may show a name where a save has the address.
+	return reflect.DeepEqual(target(a), target(b)) && holdsDecided(opsA, opsB, vagueA+vagueB)
+}
+
+// holdsDecided reports whether all but a few of some ops are among others.
+func holdsDecided(some, others []model.Op, few int) bool {
+	if len(some) > maxUses {
+		return false
+	}
+	for _, op := range some {
+		if !slices.ContainsFunc(others, func(other model.Op) bool { return reflect.DeepEqual(op, other) }) {
+			few--
+		}
+	}
+	return few >= 0
+}
+
+// comparableOps returns a rule's ops, perhaps without those about interfaces, and how many of them are undecided.
+func comparableOps(r *model.Rule, withoutInterfaces bool) (ops []model.Op, undecided int) {
+	for _, c := range r.Clauses {
+		switch op := c.Op.(type) {
+		case model.HiddenInterfaces:
+			continue
+		case *model.Undecided:
+			undecided++
+		case *model.Match:
+			if field, _ := op.Left.(model.Field); withoutInterfaces && (field == model.InName || field == model.OutName) {
+				continue
+			}
+		}
+		ops = append(ops, c.Op)
+	}
+	return ops, undecided
+}

@@ -1,0 +1,402 @@
+package iptables
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// generalOptions are those of iptables itself, each under its letter. Those without a letter have a digit.
+const generalOptions = "A|append= D|delete= C|check= I|insert= R|replace= L|list S|list-rules F|flush Z|zero N|new-chain= X|delete-chain " +
+	"E|rename-chain== P|policy== s|source|src= d|destination|dst= p|protocol= i|in-interface= o|out-interface= f|fragments " +
+	"j|jump= g|goto= m|match= t|table= c|set-counters= w|wait W|wait-interval= n|numeric v|verbose x|exact V|version h|help " +
+	"M|modprobe= 4|ipv4 6|ipv6 0|line-numbers"
+
+const (
+	verbs           = "ADCIRLSFZNXEPVh"
+	lettersWithArgs = "ADCIRNEPsdpiojgmtcWM"
+	bareLetters     = "LSFZXfwnvxVh46"
+	// baseLetters are the tests that need no extension, in the order that the kernel makes them.
+	baseLetters = "sdiopf"
+)
+
+// A request is one iptables command line, or one line of a save: what to do, and with which rule.
+type request struct {
+	verb     byte // the command's letter
+	table    string
+	chain    string
+	argument string // the policy of -P, the new name of -E
+	number   int    // a rule's, from 1; or 0
+	only     model.Family
+	counter  *model.Counter
+	base     [len(baseLetters)]option
+	uses     []use
+	target   int // its place in uses, or -1
+}
+
+func (r *request) option(letter byte) *option { return &r.base[strings.IndexByte(baseLetters, letter)] }
+
+// A parser reads requests as iptables' getopt loop does. It reuses its memory, so a request lasts until the next parse.
+type parser struct {
+	request
+	// typed asks for the real tool's strictness. A dump comes from a tool that may know more than we do.
+	typed bool
+
+	known   *registry
+	words   []word
+	next    int
+	not     bool
+	from    int32 // where the option being read starts
+	options []option
+}
+
+func (p *parser) parse(words []word) error {
+	if p.known == nil {
+		p.known = extensions()
+	}
+	p.request = request{uses: p.uses[:0], target: -1}
+	p.words, p.next, p.not, p.options = words, 0, false, p.options[:0]
+	for p.next < len(words) {
+		w := &words[p.next]
+		p.next++
+		if !p.not {
+			p.from = w.from
+		}
+		if w.text == "!" && !p.not {
+			p.not = true
+			continue
+		}
+		if err := p.word(w); err != nil {
+			return err
+		}
+		p.not = false
+	}
+	if p.not {
+		return errors.New(`nothing follows "!"`)
+	}
+	p.group()
+	return nil
+}
+
+func (p *parser) word(w *word) error {
+	switch {
+	case w.kind == unclear:
+		p.uses = append(p.uses, use{name: w.text, kind: unclearUse, from: p.from, to: w.to})
+		return nil
+	case !isOption(w):
+		return fmt.Errorf("%s is neither an option nor the value of one", show(w.text))
+	case w.text[1] == '-':
+		return p.long(w.text[2:])
+	case len(w.text) > 3 && !p.typed && p.knows(w.text[1:]): // a word processor made one dash of two
+		return p.long(w.text[1:])
+	}
+	for i := 1; i < len(w.text); i++ {
+		letter := w.text[i]
+		if strings.IndexByte(lettersWithArgs, letter) >= 0 || strings.IndexByte("LSFZXw", letter) >= 0 {
+			return p.general(letter, w.text[i+1:])
+		}
+		if strings.IndexByte(bareLetters, letter) < 0 {
+			return fmt.Errorf("iptables has no option %s", show(w.text))
+		}
+		if err := p.general(letter, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isOption(w *word) bool {
+	return w.kind == bare && len(w.text) > 1 && w.text[0] == '-' && w.text != "--"
+}
+
+// operand reports whether the next word is a value, and not an option.
+func (p *parser) operand() bool {
+	if p.next == len(p.words) {
+		return false
+	}
+	w := &p.words[p.next]
+	return w.kind == quoted || w.kind == bare && !isOption(w) && w.text != "!"
+}
+
+func (p *parser) take() string {
+	p.next++
+	return p.words[p.next-1].text
+}
+
+func (p *parser) end() int32 { return p.words[p.next-1].to }
+
+// value returns an option's argument, which may be glued to it. Before 1.4.3 a negation stood between the two.
+func (p *parser) value(glued string, negatable bool) (string, error) {
+	if glued != "" {
+		return glued, nil
+	}
+	name := p.words[p.next-1].text
+	if negatable && p.next+1 < len(p.words) && p.words[p.next].text == "!" && p.words[p.next].kind == bare {
+		p.not = true
+		p.next++
+	}
+	if p.next == len(p.words) || negatable && isOption(&p.words[p.next]) && len(p.words[p.next].text) == 2 {
+		return "", fmt.Errorf("%s lacks its value", name)
+	}
+	return p.take(), nil
+}
+
+// general reads one of iptables' own options.
+func (p *parser) general(letter byte, glued string) (err error) {
+	place := strings.IndexByte(baseLetters, letter)
+	if p.not && place < 0 {
+		return fmt.Errorf(`"!" cannot stand before -%c`, letter)
+	}
+	arg := glued
+	if strings.IndexByte(lettersWithArgs, letter) >= 0 {
+		if arg, err = p.value(glued, place >= 0); err != nil {
+			return err
+		}
+	}
+	switch {
+	case letter == 'm':
+		return p.load(arg, matchUse)
+	case letter == 'j':
+		return p.load(arg, jumpUse)
+	case letter == 'g':
+		return p.load(arg, gotoUse)
+	case place >= 0:
+		if p.base[place].name != "" {
+			return fmt.Errorf("-%c is given twice", letter)
+		}
+		p.base[place] = option{name: baseLetters[place : place+1], arg: arg, not: p.not, from: p.from, to: p.end()}
+	case strings.IndexByte(verbs, letter) >= 0:
+		return p.command(letter, arg)
+	case letter == 't':
+		p.table = arg
+	case letter == 'c':
+		return p.counters(arg)
+	case letter == 'w' && glued == "" && p.operand():
+		p.next++
+	case letter == '4':
+		p.only = model.IPv4
+	case letter == '6':
+		p.only = model.IPv6
+	}
+	return nil
+}
+
+func (p *parser) command(verb byte, chain string) error {
+	if p.verb != 0 && !(verb == 'Z' && p.verb == 'L' || verb == 'L' && p.verb == 'Z') {
+		return fmt.Errorf("-%c cannot be used with -%c", verb, p.verb)
+	}
+	if p.verb != 'L' {
+		p.verb = verb
+	}
+	if chain == "" && p.operand() {
+		chain = p.take()
+	}
+	p.chain = cmp.Or(chain, p.chain)
+	switch verb {
+	case 'A', 'N':
+		if strings.HasPrefix(chain, "-") || chain == "" {
+			return fmt.Errorf("-%c lacks the name of a chain", verb)
+		}
+	case 'P', 'E':
+		if !p.operand() {
+			return fmt.Errorf("-%c %s lacks its second value", verb, chain)
+		}
+		p.argument = p.take()
+	case 'I', 'D', 'R', 'L', 'S', 'Z':
+		if p.operand() {
+			text := p.take()
+			if p.number, _ = strconv.Atoi(text); p.number < 1 {
+				return fmt.Errorf("%s is not a rule number", show(text))
+			}
+		}
+	}
+	return nil
+}
+
+func (p *parser) counters(packets string) error {
+	packets, bytes, found := strings.Cut(packets, ",")
+	if !found && p.operand() {
+		bytes = p.take()
+	}
+	if p.counter = parseCounter(packets, bytes); p.counter == nil {
+		return errors.New("-c needs a count of packets and one of bytes")
+	}
+	return nil
+}
+
+func (p *parser) load(name string, kind useKind) error {
+	u := use{name: name, kind: kind, from: p.from, to: p.end()}
+	switch {
+	case kind == matchUse:
+		u.ext = p.known.matches[name]
+	case p.target >= 0:
+		return errors.New("the rule has two targets")
+	case name == "" || name[0] == '-':
+		return errors.New("the target lacks its name")
+	default:
+		p.target = len(p.uses)
+		if kind == jumpUse && len(name) <= len("CONNSECMARK") {
+			u.ext = p.known.targets[name]
+		}
+	}
+	p.uses = append(p.uses, u)
+	return nil
+}
+
+// knows reports whether an extension in use has an option of that very spelling.
+func (p *parser) knows(spelling string) bool {
+	spec, _, _ := p.inUse(spelling, false)
+	if implicit := p.implicit(); spec == nil && implicit != nil {
+		spec, _ = findSpec(implicit.specs, spelling, false)
+	}
+	return spec != nil
+}
+
+// maxUses bounds the search for an option's extension, so that an enormous line takes linear time.
+const maxUses = 64
+
+// inUse finds an option among the extensions in use, the latest first.
+func (p *parser) inUse(spelling string, abbreviated bool) (spec *optionSpec, use int, several bool) {
+	for i := len(p.uses) - 1; i >= max(0, len(p.uses)-maxUses); i-- {
+		if ext := p.uses[i].ext; ext != nil {
+			if spec, several = findSpec(ext.specs, spelling, abbreviated); spec != nil {
+				return spec, i, several
+			}
+		}
+	}
+	return nil, 0, false
+}
+
+// implicit returns the match that -p brings with it.
+func (p *parser) implicit() *extension {
+	proto, err := parseProto(p.option('p').arg)
+	if err != nil {
+		return nil
+	}
+	return p.known.matches[matchOfProto(proto)]
+}
+
+// long reads a long option: a whole name before an abbreviation, and an extension that is named before one that -p implies.
+func (p *parser) long(spelling string) error {
+	spelling, glued, _ := strings.Cut(spelling, "=")
+	last := len(p.uses) - 1
+	foreign := last >= 0 && p.uses[last].kind != unclearUse && (p.uses[last].ext == nil && p.uses[last].kind == matchUse || p.uses[last].ext != nil && p.uses[last].ext.open)
+	for _, abbreviated := range [...]bool{false, true} {
+		spec, use, several := p.inUse(spelling, abbreviated)
+		if spec == nil {
+			if spec, several = findSpec(p.known.general, spelling, abbreviated); spec != nil && !several {
+				return p.general(spec.name[0], glued)
+			}
+		}
+		if implicit := p.implicit(); spec == nil && implicit != nil {
+			if spec, several = findSpec(implicit.specs, spelling, abbreviated); spec != nil {
+				use = len(p.uses)
+				p.uses = append(p.uses, useAt(implicit, p.from))
+			}
+		}
+		switch {
+		case several:
+			return fmt.Errorf("%s could be short for several options", show("--"+spelling))
+		case spec != nil:
+			return p.extensionOption(spec, use, glued)
+		case foreign:
+			return p.unknownOption(spelling, glued, last)
+		}
+	}
+	if p.typed && (last < 0 || p.uses[last].ext != nil || p.uses[last].kind != jumpUse || p.hint(spelling) != "") {
+		return fmt.Errorf("the option %s is not known%s", show("--"+spelling), p.hint(spelling))
+	}
+	if last < 0 {
+		p.uses = append(p.uses, use{name: "--" + spelling, kind: unclearUse, from: p.from})
+	}
+	return p.unknownOption(spelling, glued, max(last, 0))
+}
+
+func useAt(ext *extension, from int32) use {
+	return use{name: ext.name, ext: ext, from: from, to: from}
+}
+
+// hint says what an option that is often misplaced needs before it.
+func (p *parser) hint(spelling string) string {
+	switch spelling {
+	case "dport", "sport", "destination-port", "source-port":
+		return "; it needs -p tcp or -p udp before it"
+	case "dports", "sports":
+		return "; it needs -m multiport before it"
+	case "state":
+		return "; it needs -m state before it"
+	case "ctstate":
+		return "; it needs -m conntrack before it"
+	case "comment":
+		return "; it needs -m comment before it"
+	}
+	return ""
+}
+
+func (p *parser) extensionOption(spec *optionSpec, use int, glued string) (err error) {
+	o := option{name: spec.name, use: int32(use)}
+	if spec.args > 0 {
+		if o.arg, err = p.value(glued, spec.name != "comment" && !strings.HasSuffix(spec.name, "-prefix")); err != nil {
+			return err
+		}
+	}
+	if spec.args > 1 {
+		if !p.operand() {
+			return fmt.Errorf("--%s needs two values", spec.name)
+		}
+		o.arg2 = p.take()
+	}
+	p.addOption(o)
+	return nil
+}
+
+// unknownOption takes every value that follows the option.
+func (p *parser) unknownOption(spelling, glued string, use int) error {
+	var values []string
+	if glued != "" {
+		values = append(values, glued)
+	}
+	for p.operand() {
+		values = append(values, p.take())
+	}
+	ext := p.uses[use].ext
+	p.addOption(option{name: spelling, arg: strings.Join(values, " "), use: int32(use), unknown: ext != nil && !ext.open})
+	return nil
+}
+
+func (p *parser) addOption(o option) {
+	o.not, o.from, o.to = p.not, p.from, p.end()
+	u := &p.uses[o.use]
+	u.from, u.to = min(u.from, o.from), max(u.to, o.to)
+	p.options = append(p.options, o)
+}
+
+// group gives each use its options.
+func (p *parser) group() {
+	for i := 1; i < len(p.options); i++ {
+		if p.options[i].use < p.options[i-1].use {
+			slices.SortStableFunc(p.options, func(a, b option) int { return cmp.Compare(a.use, b.use) })
+			break
+		}
+	}
+	for rest := p.options; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].use == rest[0].use {
+			n++
+		}
+		p.uses[rest[0].use].options, rest = rest[:n:n], rest[n:]
+	}
+}
+
+// show quotes a piece of the user's text for a message, shortened if need be.
+func show(s string) string {
+	if len(s) > 60 {
+		s = strings.ToValidUTF8(s[:57], "") + "..."
+	}
+	return strconv.Quote(s)
+}
