@@ -1,0 +1,315 @@
+package cni
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// Chain returns a noun phrase for a chain that a tool made, such as "service default/nginx:http" or "firewalld's zone public", or "".
+func (g *Glossary) Chain(h *model.Host, t *model.Table, c *model.Chain) string {
+	if phrase := wellKnownChain(strings.Replace(c.Name, "ufw6-", "ufw-", 1)); phrase != "" {
+		return phrase
+	}
+	if c.Base != nil {
+		return ""
+	}
+	switch owner := g.ownerName(h, t, c, nil); owner {
+	case KubeProxy:
+		return g.kubeChain(t, c)
+	case Calico:
+		return g.calicoChain(h, c)
+	case Firewalld:
+		return firewalldChain(c.Name)
+	case Docker:
+		if c.Name == "DOCKER" {
+			return "Docker's published ports"
+		}
+		if _, bridge, ok := strings.Cut(c.Name, "__"); ok {
+			return "Docker's network on " + bridge
+		}
+	case Portmap:
+		if strings.HasPrefix(c.Name, "CNI-DN-") {
+			return "a pod's host ports"
+		}
+	case CNIBridge:
+		return "the masquerading of a pod's traffic"
+	case Podman:
+		if strings.Contains(c.Name, "DN") || strings.HasSuffix(c.Name, "_dnat") {
+			return "Podman's published ports"
+		}
+	case Fail2ban:
+		if _, jail, ok := strings.Cut(c.Name, "-"); ok && tableOwner(t) == "" {
+			return "fail2ban's jail " + jail
+		}
+	}
+	return ""
+}
+
+func wellKnownChain(name string) string {
+	switch name {
+	case "KUBE-SERVICES":
+		return "kube-proxy's services"
+	case "KUBE-NODEPORTS", "KUBE-NODE-PORT", "KUBE-NODEPORT-CONTAINER", "KUBE-NODEPORT-HOST":
+		return "kube-proxy's node ports"
+	case "KUBE-EXTERNAL-SERVICES":
+		return "kube-proxy's external services without endpoints"
+	case "KUBE-PORTALS-CONTAINER":
+		return "kube-proxy's portals for pods"
+	case "KUBE-PORTALS-HOST":
+		return "kube-proxy's portals for the node itself"
+	case "KUBE-MARK-MASQ":
+		return "kube-proxy's mark for masquerading"
+	case "KUBE-MARK-DROP":
+		return "Kubernetes' mark for dropping"
+	case "KUBE-POSTROUTING":
+		return "kube-proxy's masquerading"
+	case "KUBE-FORWARD":
+		return "kube-proxy's forwarding rules"
+	case "KUBE-FIREWALL":
+		return "the kubelet's firewall"
+	case "KUBE-PROXY-FIREWALL", "KUBE-SOURCE-RANGES-FIREWALL":
+		return "kube-proxy's check of load balancer source ranges"
+	case "KUBE-IPVS-FILTER":
+		return "kube-proxy's check of service ports"
+	case "FLANNEL", "FLANNEL-POSTRTG":
+		return "flannel's masquerading"
+	case "FLANNEL-FWD":
+		return "flannel's forwarding rules"
+	case "cali-nat-outgoing":
+		return "Calico's masquerading of traffic that leaves its pools"
+	case "cali-wl-to-host":
+		return "Calico's rules from pods to their own node"
+	case "cali-failsafe-in", "cali-failsafe-out":
+		return "Calico's failsafe ports"
+	case "DOCKER-USER":
+		return "the user's own rules ahead of Docker's"
+	case "DOCKER-ISOLATION", "DOCKER-ISOLATION-STAGE-1", "DOCKER-ISOLATION-STAGE-2":
+		return "Docker's isolation of its networks"
+	case "DOCKER-INTERNAL":
+		return "Docker's internal networks"
+	case "DOCKER-FORWARD":
+		return "Docker's forwarding rules"
+	case "DOCKER-INGRESS":
+		return "Docker Swarm's published ports"
+	case "CNI-HOSTPORT-DNAT":
+		return "pods' host ports"
+	case "LIBVIRT_FWI":
+		return "libvirt's rules for traffic to guests"
+	case "LIBVIRT_FWO":
+		return "libvirt's rules for traffic from guests"
+	case "LIBVIRT_FWX":
+		return "libvirt's rules between guests"
+	case "LIBVIRT_INP", "LIBVIRT_OUT":
+		return "libvirt's DNS and DHCP rules"
+	case "LIBVIRT_PRT":
+		return "libvirt's masquerading"
+	case "ufw-user-input":
+		return "ufw's incoming rules"
+	case "ufw-user-output":
+		return "ufw's outgoing rules"
+	case "ufw-user-forward":
+		return "ufw's route rules"
+	case "ufw-user-limit":
+		return "ufw's rate limit"
+	case "ufw-before-input", "ufw-before-output", "ufw-before-forward":
+		return "ufw's before.rules"
+	case "ufw-after-input", "ufw-after-output", "ufw-after-forward":
+		return "ufw's after.rules"
+	case "ISTIO_INBOUND", "ISTIO_IN_REDIRECT":
+		return "Istio's capture of incoming traffic"
+	case "ISTIO_OUTPUT", "ISTIO_REDIRECT":
+		return "Istio's capture of outgoing traffic"
+	case "ts-input":
+		return "Tailscale's incoming rules"
+	case "ts-forward":
+		return "Tailscale's forwarding rules"
+	case "ts-postrouting":
+		return "Tailscale's masquerading"
+	}
+	return ""
+}
+
+// serviceChains lists the chains that kube-proxy makes for a service's port, by the start of their names in iptables and in nftables.
+var serviceChains = [...]struct{ iptables, nft, phrase string }{
+	{"KUBE-SVC-", "service-", "service %s"},
+	{"KUBE-EXT-", "external-", "external traffic to service %s"},
+	{"KUBE-XLB-", "external-", "external traffic to service %s"},
+	{"KUBE-SVL-", "local-", "this node's endpoints of service %s"},
+	{"KUBE-FW-", "firewall-", "the load balancer of service %s"},
+}
+
+func (g *Glossary) kubeChain(t *model.Table, c *model.Chain) string {
+	service := serviceOfChain(c)
+	if hasAnyPrefix(c.Name, "KUBE-SEP-", "endpoint-") {
+		backends := backendsOf(t, c.Name)
+		if len(backends) == 0 {
+			return ""
+		}
+		if s := g.catalog().byBackend()[backends[0].Addr()]; service == "" && s != nil {
+			service = s.Title()
+		}
+		if service, _, _ = strings.Cut(service, ":"); service == "" {
+			return fmt.Sprintf("endpoint %s", backends[0])
+		}
+		return fmt.Sprintf("endpoint %s of %s", backends[0], service)
+	}
+	for _, kind := range serviceChains {
+		if !hasAnyPrefix(c.Name, kind.iptables, kind.nft) {
+			continue
+		}
+		if service == "" {
+			service = g.catalog().chainTitle(c.Name)
+		}
+		if service != "" {
+			return fmt.Sprintf(kind.phrase, service)
+		}
+	}
+	return ""
+}
+
+// serviceOfChain returns namespace/name:port from the chain's name in nftables, or from its rules' comments.
+func serviceOfChain(c *model.Chain) string {
+	if name, port, ok := nftServiceName(c.Name); ok {
+		return withPort(name, port)
+	}
+	for i := range c.Rules {
+		if name, port, ok := commentedService(c.Rules[i].Comment); ok {
+			return withPort(name, port)
+		}
+	}
+	return ""
+}
+
+// nftServiceName reads "service-FKIP43JP-default/api/tcp/http" and "endpoint-FUID5WXD-default/api/tcp/http__10.200.0.12/8080".
+func nftServiceName(chain string) (name, port string, ok bool) {
+	if !strings.Contains(chain, "/") {
+		return "", "", false
+	}
+	chain, _, _ = strings.Cut(chain, "__")
+	words := strings.SplitN(chain, "-", 3)
+	parts := strings.Split(words[len(words)-1], "/")
+	if len(words) < 3 || len(parts) != 4 {
+		return "", "", false
+	}
+	return parts[0] + "/" + parts[1], parts[3], true
+}
+
+// commentedService finds the word "namespace/name:port" in one of kube-proxy's comments.
+func commentedService(comment string) (name, port string, ok bool) {
+	slash := strings.IndexByte(comment, '/')
+	if slash <= 0 {
+		return "", "", false
+	}
+	word, _, _ := strings.Cut(comment[strings.LastIndexByte(comment[:slash], ' ')+1:], " ")
+	name, port, _ = strings.Cut(word, ":")
+	return name, port, true
+}
+
+func withPort(service, port string) string {
+	if port == "" {
+		return service
+	}
+	return service + ":" + port
+}
+
+func (g *Glossary) calicoChain(h *model.Host, c *model.Chain) string {
+	kind, rest, _ := strings.Cut(strings.TrimPrefix(c.Name, "cali-"), "-")
+	switch kind {
+	case "pi", "po":
+		return calicoPolicy(c, rest, kind == "pi")
+	case "pri", "pro":
+		for _, stem := range []string{"kns.", "k8s_ns."} {
+			if namespace, ok := strings.CutPrefix(rest, stem); ok {
+				return "Calico's profile for namespace " + namespace
+			}
+		}
+		if account, ok := strings.CutPrefix(rest, "ksa."); ok {
+			return "Calico's profile for service account " + strings.Replace(account, ".", "/", 1)
+		}
+		return "a Calico profile"
+	case "tw":
+		return "Calico's rules for traffic to " + g.podOn(h, rest)
+	case "fw":
+		return "Calico's rules for traffic from " + g.podOn(h, rest)
+	case "th", "thfw":
+		return "Calico's host endpoint rules out of " + rest
+	case "fh", "fhfw":
+		return "Calico's host endpoint rules into " + rest
+	}
+	return ""
+}
+
+// calicoPolicy names a policy. Felix hashes a long name, and its later versions give it in a comment: "Policy default/knp.default.web ingress".
+func calicoPolicy(c *model.Chain, name string, ingress bool) string {
+	for i := range c.Rules {
+		if _, rest, ok := strings.Cut(c.Rules[i].Text, "Policy "); ok {
+			name, _, _ = strings.Cut(rest, " ")
+			break
+		}
+	}
+	switch {
+	case !strings.HasPrefix(name, "_"):
+		return "Calico policy " + strings.NewReplacer("knp.default.", "", "/default.", "/").Replace(strings.TrimPrefix(name, "default."))
+	case ingress:
+		return "a Calico ingress policy"
+	}
+	return "a Calico egress policy"
+}
+
+// podOn names the pod behind one of Calico's veths, by the route to it.
+func (g *Glossary) podOn(h *model.Host, device string) string {
+	var addr netip.Addr
+	for _, r := range h.Routes {
+		if hop, ok := mainHop(r); ok && hop.Device == device && r.Dst.IsSingleIP() {
+			addr = r.Dst.Addr()
+			break
+		}
+	}
+	if name := g.names()[addr]; strings.HasPrefix(name, "pod ") {
+		return name
+	}
+	if addr.IsValid() {
+		return "pod " + addr.String()
+	}
+	return "the pod on " + device
+}
+
+func firewalldChain(name string) string {
+	zone, ok := zoneOf(name)
+	if policy, isPolicy := strings.CutPrefix(zone, "policy_"); isPolicy {
+		return "firewalld's policy " + policy
+	}
+	switch {
+	case ok:
+		return "firewalld's zone " + zone
+	case strings.Contains(name, "_ZONES"):
+		return "firewalld's choice of zone"
+	case strings.Contains(name, "_POLICIES"):
+		return "firewalld's choice of policy"
+	case strings.HasSuffix(name, "_direct"):
+		return "firewalld's direct rules"
+	}
+	return ""
+}
+
+// zoneOf reads the zone from a name such as "IN_public_allow" or "filter_FWDI_public". A policy is "policy_NAME".
+func zoneOf(chain string) (string, bool) {
+	stem, rest, _ := strings.Cut(chain, "_")
+	if stem == "filter" || stem == "nat" || stem == "mangle" || stem == "raw" {
+		stem, rest, _ = strings.Cut(rest, "_")
+	}
+	switch stem {
+	case "IN", "OUT", "FWD", "FWDI", "FWDO", "PRE", "POST":
+	default:
+		return "", false
+	}
+	for _, part := range [...]string{"_pre", "_log", "_deny", "_allow", "_post"} {
+		if zone, ok := strings.CutSuffix(rest, part); ok {
+			return zone, zone != ""
+		}
+	}
+	return rest, rest != ""
+}

@@ -1,0 +1,132 @@
+package cni
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// overlayDevice returns the device by which a host reaches other nodes' pods, or nil.
+func overlayDevice(h *model.Host) *model.Interface {
+	for _, dev := range h.Interfaces {
+		if IsOverlay(dev.Name) && (dev.Name != ipipDevice || len(dev.Addrs) > 0 && routesPods(h) || slices.ContainsFunc(h.Routes, isCalicoTunnelRoute)) {
+			return dev
+		}
+	}
+	return nil
+}
+
+// readOwnSide reads what a dumped node shows of itself: its address, its pods' ranges and its end of the overlay.
+func (c *cluster) readOwnSide(n *node) {
+	h := c.Hosts[n.host]
+	for _, p := range PodSubnets(n.layout) {
+		c.addSubnet(n, p)
+	}
+	if dev := overlayDevice(h); dev != nil {
+		if c.overlay.device == "" {
+			c.overlay = overlayNamed(dev.Name)
+			c.overlay.vni, c.overlay.port = dev.Tunnel.VNI, dev.Tunnel.Port
+		}
+		n.mac = dev.MAC
+		c.setAddr(n, dev.Tunnel.Local)
+		if s, ok := n.layout.On(dev.Name); ok {
+			if n.tunnelAddr = s.Own; s.Prefix.Bits() < nodeSubnetBits {
+				c.flat = s.Prefix
+			}
+		}
+	}
+	if len(n.subnets) == 0 && n.podCIDR.IsValid() && c.overlay.tool != Calico {
+		c.addSubnet(n, n.podCIDR)
+	}
+	c.setAddr(n, nodeAddress(n.layout))
+}
+
+// nodeAddress returns the address by which other nodes are likely to know a host: that of its default route, unless that is private to one VM.
+func nodeAddress(l *Layout) (found netip.Addr) {
+	uplink := l.Uplink().Device
+	for _, s := range l.Subnets {
+		if !s.Own.Is4() || IsVirtualBoxNAT(s.Own) || deviceOwner(s.Device) != "" || IsOverlay(s.Device) || HoldsServiceAddrs(s.Device) {
+			continue
+		}
+		if s.Device == uplink {
+			return s.Own
+		}
+		found = cmp.Or(found, s.Own)
+	}
+	return found
+}
+
+// readPeers reads what a dumped node shows of the others: the routes to their pods, and the entries that lead its tunnel to them.
+func (c *cluster) readPeers(n *node) {
+	h := c.Hosts[n.host]
+	macs, remotes := tunnelEntries(h, c.overlay.device)
+	for _, r := range h.Routes {
+		hop, _ := mainHop(r)
+		switch {
+		case !hop.Via.Is4() || r.Dst.Bits() == 0:
+		case hop.Device != c.overlay.device:
+			if peer := c.byAddr[hop.Via]; peer != nil && peer.layout == nil {
+				c.addSubnet(peer, r.Dst)
+			}
+		case c.overlay.kind == model.IPIPLink:
+			c.notePeer(r.Dst, hop.Via, netip.Addr{}, 0)
+		default:
+			c.notePeer(r.Dst, remotes[macs[hop.Via]], hop.Via, macs[hop.Via])
+		}
+	}
+	for _, e := range h.Neighbours {
+		if c.flat.Contains(e.Addr) && e.Device == c.overlay.device && remotes[e.MAC].IsValid() {
+			subnet := netip.PrefixFrom(e.Addr, nodeSubnetBits).Masked()
+			c.notePeer(subnet, remotes[e.MAC], subnet.Addr(), e.MAC)
+		}
+	}
+	for _, e := range h.FDB {
+		if peer := c.byAddr[e.Remote]; peer != nil && e.Device == c.overlay.device {
+			peer.mac = cmp.Or(peer.mac, e.MAC)
+		}
+	}
+}
+
+// tunnelEntries returns a VXLAN device's neighbours, and where each of their MAC addresses is.
+func tunnelEntries(h *model.Host, device string) (macs map[netip.Addr]model.MAC, remotes map[model.MAC]netip.Addr) {
+	macs, remotes = map[netip.Addr]model.MAC{}, map[model.MAC]netip.Addr{}
+	for _, e := range h.Neighbours {
+		if e.Device == device && e.MAC != 0 {
+			macs[e.Addr] = e.MAC
+		}
+	}
+	for _, e := range h.FDB {
+		if e.Device == device && e.MAC != 0 && e.Remote.IsValid() {
+			remotes[e.MAC] = e.Remote
+		}
+	}
+	return macs, remotes
+}
+
+// notePeer records that the tunnel leads to a node with that range of pods. Any of the rest may be unknown.
+func (c *cluster) notePeer(subnet netip.Prefix, addr, tunnelAddr netip.Addr, mac model.MAC) {
+	peer := cmp.Or(c.bySubnet[subnet], c.byAddr[addr], c.withPodIn(subnet), c.withTunnelAddr(tunnelAddr))
+	if peer == nil && c.owners[addr] {
+		return // a dumped host that is no node: the trace will tell
+	}
+	if peer == nil {
+		peer = c.newNode("")
+	}
+	if peer.layout == nil || len(peer.subnets) == 0 || c.overlay.tool == Calico {
+		c.addSubnet(peer, subnet)
+	}
+	if peer.layout == nil && c.owners[addr] {
+		addr = netip.Addr{}
+	}
+	c.setAddr(peer, addr)
+	peer.tunnelAddr, peer.mac = cmp.Or(peer.tunnelAddr, tunnelAddr), cmp.Or(peer.mac, mac)
+}
+
+func (c *cluster) withTunnelAddr(a netip.Addr) *node {
+	if i := slices.IndexFunc(c.nodes, func(n *node) bool { return n.tunnelAddr == a }); i >= 0 && a.IsValid() {
+		return c.nodes[i]
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package cni
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// ErrUnknownName is wrapped by the error for a name that nothing in the paste has.
+var ErrUnknownName = errors.New("no service, pod or node")
+
+// TargetKind is what a name stands for.
+type TargetKind string
+
+// The kinds of Target.
+const (
+	ServiceTarget TargetKind = "service"
+	PodTarget     TargetKind = "pod"
+	NodeTarget    TargetKind = "node"
+)
+
+// A Target is a service, a pod or a node that the user named.
+type Target struct {
+	Kind  TargetKind
+	Name  string       // in full
+	Addrs []netip.Addr // never empty
+	Ports []*Port      // a service's
+}
+
+func (t Target) String() string { return string(t.Kind) + " " + t.Name }
+
+// Resolve finds a service, pod or node by namespace/name, by name alone, by its name in the cluster's DNS or by a unique prefix.
+// "svc/", "pod/" or "node/" before a name picks the kind.
+func (g *Glossary) Resolve(name string) (Target, error) {
+	kind, wanted := splitKind(name)
+	var best []Target
+	bestFit := noFit + 1
+	for _, t := range g.targets() {
+		f := fitOf(t, wanted)
+		if kind != "" && t.Kind != kind || f < bestFit {
+			continue
+		}
+		if f > bestFit {
+			best, bestFit = nil, f
+		}
+		best = append(best, t)
+	}
+	switch {
+	case len(best) == 0:
+		return Target{}, fmt.Errorf("%w in the paste is called %q", ErrUnknownName, name)
+	case len(best) > 1:
+		return Target{}, fmt.Errorf("%q could be %s", name, candidates(best))
+	case len(best[0].Addrs) == 0:
+		return Target{}, fmt.Errorf("the paste shows no address for %s (kubectl prints addresses with -o wide)", best[0])
+	}
+	return best[0], nil
+}
+
+func splitKind(name string) (TargetKind, string) {
+	switch word, rest, _ := strings.Cut(name, "/"); {
+	case rest == "":
+	case word == "svc" || word == "service":
+		return ServiceTarget, rest
+	case word == "pod" || word == "po":
+		return PodTarget, rest
+	case word == "node":
+		return NodeTarget, rest
+	}
+	return "", name
+}
+
+func (g *Glossary) targets() (all []Target) {
+	for _, s := range g.catalog().services {
+		if s.Name != "" {
+			all = append(all, Target{ServiceTarget, s.Name, append(slices.Clip(s.Addrs), s.External...), s.Ports})
+		}
+	}
+	for _, p := range g.world.Cluster.Pods {
+		all = append(all, Target{Kind: PodTarget, Name: PodName(p), Addrs: p.Addrs})
+	}
+	for _, n := range g.world.Cluster.Nodes {
+		all = append(all, Target{Kind: NodeTarget, Name: n.Name, Addrs: n.Addrs})
+	}
+	return all
+}
+
+// A fit is how well a name that the user typed fits a target.
+type fit int
+
+const (
+	noFit fit = iota
+	prefixFit
+	nameFit // but for the namespace, which one of the two lacks
+	fullFit
+)
+
+func fitOf(t Target, wanted string) fit {
+	if t.Kind == ServiceTarget {
+		host, _, _ := strings.Cut(wanted, ".svc")
+		if name, namespace, ok := strings.Cut(host, "."); ok {
+			wanted = namespace + "/" + name
+		}
+	}
+	namespace, name := splitName(t.Name)
+	wantedNamespace, wantedName := splitName(wanted)
+	switch {
+	case t.Name == wanted:
+		return fullFit
+	case wantedName == "" || wantedNamespace != "" && (t.Kind == NodeTarget || namespace != "" && namespace != wantedNamespace):
+		return noFit
+	case name == wantedName:
+		return nameFit
+	case strings.HasPrefix(name, wantedName):
+		return prefixFit
+	}
+	return noFit
+}
+
+func splitName(full string) (namespace, name string) {
+	if namespace, name, ok := strings.Cut(full, "/"); ok {
+		return namespace, name
+	}
+	return "", full
+}
+
+func candidates(targets []Target) string {
+	const most = 6
+	var names []string
+	for _, t := range targets[:min(len(targets), most)] {
+		names = append(names, t.String())
+	}
+	if len(targets) > most {
+		names = append(names, fmt.Sprintf("%d more", len(targets)-most))
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}

@@ -1,0 +1,149 @@
+package cni
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+const noEndpoints = "has no endpoints"
+
+func isPortal(chain string) bool { return hasAnyPrefix(chain, "KUBE-PORTALS-", "KUBE-NODEPORT-") }
+
+// addRules adds the services that kube-proxy's rules show. Those that stand in for it would only repeat the catalog.
+func (c *catalog) addRules(t *model.Table) {
+	if tableOwner(t) == KubeProxy {
+		c.addServiceMaps(t)
+		return
+	}
+	for _, name := range [...]string{"KUBE-SERVICES", "KUBE-PORTALS-CONTAINER", "KUBE-PORTALS-HOST", "KUBE-NODEPORTS", "KUBE-EXTERNAL-SERVICES", "KUBE-NODEPORT-CONTAINER"} {
+		chain := t.Chain(name)
+		if chain == nil {
+			continue
+		}
+		for i := range chain.Rules {
+			if r := &chain.Rules[i]; r.At.Origin() != model.Assumed {
+				c.addRule(t, name, r)
+			}
+		}
+	}
+}
+
+func (c *catalog) addRule(t *model.Table, chain string, r *model.Rule) {
+	gist := GistOf(r)
+	name, portName, named := commentedService(r.Comment)
+	leads := hasAnyPrefix(gist.Verdict.Chain, "KUBE-SVC-", "KUBE-SVL-", "KUBE-EXT-", "KUBE-XLB-", "KUBE-FW-")
+	empty := strings.HasSuffix(r.Comment, noEndpoints)
+	if gist.Port == 0 || !leads && !empty && gist.NAT == nil || !named && !gist.Dst.IsValid() {
+		return
+	}
+	// The userspace proxy marks no portal as the cluster IP, but opens that one first.
+	known := c.byName[name]
+	external := chain == "KUBE-EXTERNAL-SERVICES" || strings.HasSuffix(r.Comment, "external IP") || strings.HasSuffix(r.Comment, "loadbalancer IP") ||
+		isPortal(chain) && known != nil && len(known.Addrs) > 0 && !slices.Contains(known.Addrs, gist.Dst)
+	s, p := c.addEntrance(name, portName, gist, external, r.At)
+	switch {
+	case leads:
+		c.follow(s, p, t, gist.Verdict.Chain)
+	case empty && p.Basis != Listed:
+		p.Basis = Listed
+	}
+}
+
+// addEntrance records one way into a service: a cluster IP, an external address or, with no address, a node port.
+func (c *catalog) addEntrance(name, portName string, to Gist, external bool, at model.Span) (*Service, *Port) {
+	if to.Dst.IsValid() && !external {
+		s := c.service(name, to.Dst, at)
+		return s, s.port(portName, to.Proto, to.Port)
+	}
+	s := c.service(name, netip.Addr{}, at)
+	if !to.Dst.IsValid() {
+		p := s.port(portName, to.Proto, 0)
+		p.NodePort = to.Port
+		return s, p
+	}
+	if !slices.Contains(s.External, to.Dst) {
+		s.External = append(s.External, to.Dst)
+	}
+	return s, s.port(portName, to.Proto, to.Port)
+}
+
+// follow takes a port's back ends from the chain that it leads to, unless they are known. A fragment may lack the chain.
+func (c *catalog) follow(s *Service, p *Port, t *model.Table, chain string) {
+	if s.Name == "" || t.Backend == model.NFTables {
+		c.byChain[chain] = s
+	}
+	if len(p.Backends) > 0 {
+		return
+	}
+	if p.Backends = backendsOf(t, chain); len(p.Backends) > 0 {
+		p.Basis = Listed
+	}
+}
+
+// addServiceMaps reads the nftables mode's maps, whose keys are address . protocol . port, or protocol . port for node ports.
+func (c *catalog) addServiceMaps(t *model.Table) {
+	for _, name := range [...]string{"service-ips", "service-nodeports"} {
+		set := t.Sets[name]
+		if set == nil {
+			continue
+		}
+		for _, e := range set.Elements {
+			to, ok := ServiceKey(t, e)
+			if !ok || e.Verdict == nil {
+				continue
+			}
+			service, port, _ := nftServiceName(e.Verdict.Chain)
+			if service == "" && !to.Dst.IsValid() {
+				continue
+			}
+			external := service != "" && !hasAnyPrefix(e.Verdict.Chain, "service-", "local-")
+			s, p := c.addEntrance(service, port, to, external, model.Span{Source: set.At.Source, Line: e.Line})
+			c.follow(s, p, t, e.Verdict.Chain)
+		}
+	}
+}
+
+// ServiceKey reads an element of one of the maps in kube-proxy's nftables table.
+func ServiceKey(t *model.Table, e model.Element) (to Gist, ok bool) {
+	key := e.Key
+	if len(key) == 3 {
+		to.Dst, key = key[0].Min.Addr(t.Family), key[1:]
+	}
+	if len(key) != 2 {
+		return to, false
+	}
+	to.Proto, to.Port = model.Proto(key[0].Min.Lo), uint16(key[1].Min.Lo)
+	return to, true
+}
+
+// backendsOf returns the targets of every DNAT that a service's or an endpoint's chain leads to.
+func backendsOf(t *model.Table, chain string) (backends []netip.AddrPort) {
+	seen := map[*model.Chain]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		if name == "KUBE-MARK-MASQ" || name == "mark-for-masquerade" {
+			return
+		}
+		c := t.Chain(name)
+		if c == nil || seen[c] {
+			return
+		}
+		seen[c] = true
+		for i := range c.Rules {
+			r := &c.Rules[i]
+			if len(r.Clauses) == 0 {
+				continue
+			}
+			if nat, ok := r.Clauses[len(r.Clauses)-1].Op.(*model.NAT); !ok {
+				jumps(r, visit)
+			} else if to, ok := (Gist{NAT: nat}).Target(); ok && to.Addr().IsValid() {
+				backends = append(backends, to)
+			}
+		}
+	}
+	visit(chain)
+	return backends
+}

@@ -1,0 +1,224 @@
+package cni
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// The interfaces of a stand-in node.
+const (
+	standInUplink = "eth0"
+	standInBridge = "cni0"
+	standInPods   = "cali0" // one link for all the pods of a node without a bridge
+)
+
+// addHosts adds a host for each node that has none, and interfaces to one that was pasted without any.
+func (c *cluster) addHosts() {
+	for _, n := range c.nodes {
+		if n.layout != nil {
+			c.addListedAddress(n)
+		}
+	}
+	if c.unplaced {
+		return
+	}
+	for _, n := range c.nodes {
+		if n.layout != nil || c.owners[n.addr] {
+			continue
+		}
+		if !n.addr.IsValid() && len(n.subnets) > 0 && !c.showsTunnelPeers() {
+			c.setAddr(n, c.spareAddress())
+			n.guessed = true
+		}
+		if !n.addr.IsValid() {
+			continue
+		}
+		n.name = cmp.Or(n.name, c.nameless(n))
+		at := assumed("node:"+n.name, n.why())
+		if n.host == noHost {
+			n.host = c.add(n.name, at)
+		}
+		c.addUplink(n, at)
+		c.addPodLinks(n, at)
+		c.setDefault(n.host, "net.ipv4.ip_forward", "1", at)
+	}
+}
+
+// showsTunnelPeers reports whether some node's forwarding database was pasted, so that a peer missing from it is a fact.
+func (c *cluster) showsTunnelPeers() bool {
+	return slices.ContainsFunc(c.nodes, func(n *node) bool { return n.layout != nil && n.layout.Host.Shown.Has(model.ShownFDB) })
+}
+
+func (n *node) why() string {
+	switch {
+	case n.guessed:
+		return fmt.Sprintf("Nothing shows the address of the node that has the pods in %s, so a healthy node with no firewall stands in for it at %s.", n.subnets[0], n.addr)
+	case n.host != noHost:
+		return fmt.Sprintf("The interfaces of %s were not pasted, so it is taken to be set up like any node, at the address that kubectl lists.", n.name)
+	}
+	return fmt.Sprintf("Node %s was not pasted, so it is taken to be a healthy node with no firewall.", n.name)
+}
+
+// nameless names a node by its address as the user typed it, or by its pods if the address is a guess.
+func (c *cluster) nameless(n *node) string {
+	if n.guessed {
+		return "node-" + n.subnets[0].Addr().String()
+	}
+	if i := slices.IndexFunc(c.Masks, func(m model.Mask) bool { return m.StandIn == n.addr }); i >= 0 {
+		return c.Masks[i].Typed
+	}
+	return n.addr.String()
+}
+
+// addListedAddress gives a node whose routes show none of its addresses the one that kubectl lists.
+func (c *cluster) addListedAddress(n *node) {
+	if !n.addr.IsValid() || c.owners[n.addr] || n.layout.Host.Shown.Has(model.ShownAddrs4) {
+		return
+	}
+	at := assumed("node:"+n.name, fmt.Sprintf("%s is taken to be node %s, at the address that kubectl lists.", n.layout.Host.Name, n.name))
+	for _, s := range n.layout.Subnets {
+		if s.Prefix.Contains(n.addr) && !s.Own.IsValid() {
+			dev := c.edit(n.host).EnsureInterface(s.Device, s.At)
+			dev.Addrs = append(dev.Addrs, model.Address{At: at, Prefix: netip.PrefixFrom(n.addr, s.Prefix.Bits())})
+			c.owners[n.addr] = true
+			return
+		}
+	}
+}
+
+// spareAddress returns an address for a node that nothing places: the highest free one beside a dumped node, or else one kept for examples.
+func (c *cluster) spareAddress() netip.Addr {
+	pool := netip.PrefixFrom(netip.AddrFrom4([4]byte{198, 18, 0, 0}), 16)
+	for _, n := range c.nodes {
+		if n.layout == nil {
+			continue
+		}
+		if s, ok := n.layout.Own(n.addr); ok && s.Prefix.Bits() <= 28 {
+			pool = s.Prefix
+			break
+		}
+	}
+	// The highest two are the broadcast address and, often, the gateway's.
+	for a := model.PrefixRange(pool).Max.Addr(model.IPv4).Prev().Prev(); pool.Contains(a.Prev()); a = a.Prev() {
+		if !c.owners[a] && c.byAddr[a] == nil {
+			return a
+		}
+	}
+	return netip.Addr{}
+}
+
+// addUplink puts a stand-in node on the network between the nodes.
+func (c *cluster) addUplink(n *node, at model.Span) {
+	bits, gateway, mtu := c.networkOf(n.addr)
+	h := c.edit(n.host)
+	dev := h.EnsureInterface(standInUplink, at)
+	dev.MTU, dev.Addrs = mtu, append(dev.Addrs, model.Address{At: at, Prefix: netip.PrefixFrom(n.addr, bits)})
+	if gateway.IsValid() {
+		addRoute(h, at, netip.PrefixFrom(netip.IPv4Unspecified(), 0), model.NextHop{Via: gateway, Device: standInUplink, OnLink: !dev.Addrs[0].Prefix.Contains(gateway)})
+	}
+}
+
+// networkOf returns the prefix length, gateway and MTU that a machine at the address has, going by the dumped hosts.
+func (c *cluster) networkOf(a netip.Addr) (bits int, gateway netip.Addr, mtu int) {
+	for _, l := range c.layouts {
+		for _, s := range l.Subnets {
+			if s.Prefix.Contains(a) && BridgeTool(s.Device) != Docker && !IsOverlay(s.Device) {
+				return s.Prefix.Bits(), cmp.Or(gatewayIn(l.Host, s.Prefix), s.Own), mtuOf(l.Host, s.Device)
+			}
+		}
+	}
+	for _, l := range c.layouts {
+		if hop := l.Toward(a); hop.Via.Is4() && !c.owners[hop.Via] {
+			return 32, hop.Via, mtuOf(l.Host, hop.Device)
+		}
+	}
+	subnet := netip.PrefixFrom(a, 24).Masked()
+	for gateway = subnet.Addr().Next(); c.byAddr[gateway] != nil && subnet.Contains(gateway.Next()); {
+		gateway = gateway.Next()
+	}
+	return subnet.Bits(), gateway, 0
+}
+
+func gatewayIn(h *model.Host, subnet netip.Prefix) netip.Addr {
+	for _, r := range h.Routes {
+		if hop, _ := mainHop(r); r.Dst.Bits() == 0 && subnet.Contains(hop.Via) {
+			return hop.Via
+		}
+	}
+	return netip.Addr{}
+}
+
+func mtuOf(h *model.Host, device string) int {
+	if dev := h.Interface(device); dev != nil {
+		return dev.MTU
+	}
+	return 0
+}
+
+func addRoute(h *model.Host, at model.Span, dst netip.Prefix, hop model.NextHop) {
+	r := model.Route{At: at, Table: model.MainTable, Type: model.Unicast, Dst: dst, NextHops: []model.NextHop{hop}, Text: dst.String()}
+	if dst.Bits() == 0 {
+		r.Text = "default"
+	}
+	if hop.Via.IsValid() {
+		r.Text += " via " + hop.Via.String()
+	} else {
+		r.Scope = model.ScopeLink
+	}
+	if r.Text += " dev " + hop.Device; hop.OnLink {
+		r.Text += " onlink"
+	}
+	h.Routes = append(h.Routes, r)
+}
+
+// addPodLinks gives a stand-in node a way to its pods, which need no hosts: an address that nobody owns is a healthy machine.
+func (c *cluster) addPodLinks(n *node, at model.Span) {
+	h := c.edit(n.host)
+	for _, subnet := range n.subnets {
+		if c.overlay.tool != Calico && subnet.Bits() < 31 {
+			dev := h.EnsureInterface(standInBridge, at)
+			dev.Kind = model.BridgeLink
+			dev.Addrs = append(dev.Addrs, model.Address{At: at, Prefix: netip.PrefixFrom(subnet.Addr().Next(), subnet.Bits())})
+			c.setDefault(n.host, bridgeNetfilter, "1", at)
+			continue
+		}
+		h.EnsureInterface(standInPods, at)
+		addRoute(h, at, subnet, model.NextHop{Device: standInPods})
+		c.setDefault(n.host, "net.ipv4.conf."+standInPods+".proxy_arp", "1", at)
+	}
+	for _, pod := range n.pods {
+		if a := first4(pod.Addrs); !c.owners[a] && c.strayBridge(n, a) && !c.onDumpedNode(a) {
+			c.addPod(n, pod, at)
+		}
+	}
+}
+
+const bridgeNetfilter = "net.bridge.bridge-nf-call-iptables"
+
+func (c *cluster) onDumpedNode(a netip.Addr) bool {
+	return slices.ContainsFunc(c.nodes, func(n *node) bool {
+		return n.layout != nil && slices.ContainsFunc(n.pods, func(p model.Pod) bool { return slices.Contains(p.Addrs, a) })
+	})
+}
+
+// addPod adds a host for a pod that another node would look for on its own bridge, so that nobody is taken to answer there.
+func (c *cluster) addPod(n *node, pod model.Pod, nodeAt model.Span) {
+	addr := first4(pod.Addrs)
+	at := model.Span{Source: &model.Source{Origin: model.Inferred, Name: "pod:" + PodName(pod),
+		Why: fmt.Sprintf("kubectl lists pod %s on node %s, so no other node has %s on its bridge.", PodName(pod), n.name, addr)}}
+	place := c.add(pod.Name, at)
+	c.owners[addr] = true
+
+	// The two ends name each other by indexes that no dumped veth has.
+	const firstIndex = 1 << 20
+	inner, outer := c.edit(place).EnsureInterface(standInUplink, at), c.edit(n.host).EnsureInterface(fmt.Sprintf("veth%d", place), nodeAt)
+	inner.Kind, inner.Index, inner.PeerIndex = model.VethLink, firstIndex+2*place, firstIndex+2*place+1
+	outer.Kind, outer.Index, outer.PeerIndex = model.VethLink, inner.PeerIndex, inner.Index
+	inner.Addrs = []model.Address{{At: at, Prefix: netip.PrefixFrom(addr, 32)}}
+	addRoute(c.Hosts[place], at, netip.PrefixFrom(netip.IPv4Unspecified(), 0), model.NextHop{Via: n.addr, Device: inner.Name, OnLink: true})
+	addRoute(c.Hosts[n.host], nodeAt, netip.PrefixFrom(addr, 32), model.NextHop{Device: outer.Name})
+}
