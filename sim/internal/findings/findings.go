@@ -1,0 +1,158 @@
+// Package findings lists the faults that dumps show by themselves, with no flow to trace. A healthy host has none.
+package findings
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/cni"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// The kinds of finding.
+const (
+	SubnetOverlap     = "subnet-overlap"
+	DuplicateAddress  = "duplicate-address"
+	TunnelEndpoint    = "tunnel-endpoint"
+	TunnelMismatch    = "tunnel-mismatch"
+	TunnelBlocked     = "tunnel-blocked"
+	MissingRoute      = "missing-route"
+	HiddenRoute       = "hidden-route"
+	ForwardingOff     = "forwarding-off"
+	BridgeNetfilter   = "bridge-netfilter"
+	ConntrackFull     = "conntrack-full"
+	DiscoveryBlocked  = "neighbour-discovery"
+	TwoBackends       = "two-backends"
+	DeadPortal        = "dead-portal"
+	LoopbackDNAT      = "loopback-dnat"
+	ShadowedRule      = "shadowed-rule"
+	NoEndpoints       = "no-endpoints"
+	TunnelMTU         = "tunnel-mtu"
+	BridgeMTU         = "bridge-mtu"
+	DockerBypassesUFW = "docker-bypasses-ufw"
+	DuplicateRule     = "duplicate-rule"
+)
+
+// gravity lists the kinds, those that break most first.
+var gravity = [...]string{
+	SubnetOverlap, DuplicateAddress, TunnelEndpoint, TunnelMismatch, TunnelBlocked, MissingRoute, HiddenRoute, ForwardingOff, BridgeNetfilter, ConntrackFull,
+	DiscoveryBlocked, TwoBackends, DeadPortal, LoopbackDNAT, ShadowedRule, NoEndpoints, TunnelMTU, BridgeMTU, DockerBypassesUFW, DuplicateRule,
+}
+
+// mostOfAKind is how many findings of one kind are listed. One more sums up the rest.
+const mostOfAKind = 10
+
+// A Finding is a fault that the dumps show.
+type Finding struct {
+	Kind string
+	Text string // a sentence or two that stand alone
+	Host string // empty if it is the cluster's
+	At   model.Span
+
+	// What it concerns, by which Rank tells whether it touches a flow.
+	Prefixes   []netip.Prefix
+	Interfaces []string // of Host
+	Rules      []model.Span
+	OnPath     bool // set by Rank
+}
+
+// Find returns the faults of w, the gravest kinds first. Stand-ins are not judged, so w may be the world with them or without.
+func Find(w *model.World, g *cni.Glossary) []Finding {
+	f := &finder{world: w, glossary: g, count: map[string]int{}, rest: map[string]int{}}
+	for _, h := range w.Hosts {
+		if h.StandIn.Source == nil {
+			f.hosts = append(f.hosts, cni.LayoutOf(h))
+		}
+	}
+	for _, l := range f.hosts {
+		f.overlaps(l)
+		f.hiddenRoutes(l)
+		f.settings(l)
+		f.mtus(l)
+		f.deadRules(l.Host)
+		f.redirects(l)
+		f.emptyServices(l.Host)
+		f.backends(l)
+		f.bypassedUFW(l)
+		f.blockedDiscovery(l)
+	}
+	f.coveredHosts()
+	f.clusterOverlaps()
+	f.duplicateAddresses()
+	f.duplicatePods()
+	f.tunnels()
+	f.missingRoutes()
+	f.emptyEndpoints()
+	return f.result()
+}
+
+type finder struct {
+	world    *model.World
+	glossary *cni.Glossary
+	hosts    []*cni.Layout
+	found    []Finding
+	count    map[string]int // by kind
+	rest     map[string]int // by kind, the place of the finding that sums up those past the limit
+	said     map[string]bool
+}
+
+// add records a finding with the text given. Past the limit for its kind, it only adds what it concerns to a summary.
+func (f *finder) add(finding Finding, format string, args ...any) {
+	f.count[finding.Kind]++
+	switch n := f.count[finding.Kind]; {
+	case n <= mostOfAKind+1:
+		finding.Text = fmt.Sprintf(format, args...)
+		f.rest[finding.Kind] = len(f.found)
+		f.found = append(f.found, finding)
+	default:
+		rest := &f.found[f.rest[finding.Kind]]
+		rest.Prefixes, rest.Rules = append(rest.Prefixes, finding.Prefixes...), append(rest.Rules, finding.Rules...)
+	}
+}
+
+// first reports whether this is the first time that the words are given, so that what every node shows is said once.
+func (f *finder) first(words ...string) bool {
+	key := strings.Join(words, "\x00")
+	if f.said == nil {
+		f.said = map[string]bool{}
+	}
+	defer func() { f.said[key] = true }()
+	return !f.said[key]
+}
+
+func (f *finder) result() []Finding {
+	for kind, n := range f.count {
+		if n > mostOfAKind+1 {
+			f.found[f.rest[kind]].Text += fmt.Sprintf(" There are %d more of this kind.", n-mostOfAKind-1)
+		}
+	}
+	slices.SortStableFunc(f.found, func(a, b Finding) int { return slices.Index(gravity[:], a.Kind) - slices.Index(gravity[:], b.Kind) })
+	return f.found
+}
+
+// known reports whether a fact is the user's own, and not a stand-in.
+func known(at model.Span) bool { return at.Origin() != model.Assumed }
+
+func single(a netip.Addr) netip.Prefix { return netip.PrefixFrom(a, a.BitLen()) }
+
+// list joins a few names as a sentence would.
+func list(names []string) string {
+	const most = 4
+	if len(names) > most {
+		names = append(slices.Clone(names[:most-1]), fmt.Sprintf("%d more", len(names)-most+1))
+	}
+	if len(names) == 1 {
+		return names[0]
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}
+
+// place names a rule by its line, or by its text if no line states it.
+func place(r *model.Rule) string {
+	if r.At.Origin() == model.Pasted {
+		return fmt.Sprintf("line %d", r.At.Line)
+	}
+	return "`" + r.Text + "`"
+}

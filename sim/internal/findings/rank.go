@@ -1,0 +1,60 @@
+package findings
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// A Path is what the packets of a flow touched.
+type Path struct {
+	Hosts      []string
+	Addrs      []netip.Addr // before and after each translation
+	Interfaces []string
+	Spans      []model.Span // the rules and routes that decided something
+}
+
+// relevance is how near a finding is to a flow.
+type relevance int
+
+const (
+	elsewhere relevance = iota
+	onHost              // on a host that the flow passes
+	concerned           // about one of its addresses or interfaces
+	decisive            // about a rule that decided for it
+)
+
+// Rank returns a copy of the findings with those nearest to the path first, and marks those that are on it.
+func Rank(findings []Finding, p Path) []Finding {
+	spans := make(map[model.Span]bool, len(p.Spans))
+	for _, at := range p.Spans {
+		spans[firstLine(at)] = true
+	}
+	var byRelevance [decisive + 1][]Finding
+	for _, f := range findings {
+		r := p.relevanceOf(f, spans)
+		f.OnPath = r >= concerned
+		byRelevance[r] = append(byRelevance[r], f)
+	}
+	slices.Reverse(byRelevance[:])
+	return slices.Concat(byRelevance[:]...)
+}
+
+func firstLine(at model.Span) model.Span { return model.Span{Source: at.Source, Line: at.Line} }
+
+func (p Path) relevanceOf(f Finding, spans map[model.Span]bool) relevance {
+	passed := f.Host == "" || slices.Contains(p.Hosts, f.Host)
+	addressed := slices.ContainsFunc(f.Prefixes, func(prefix netip.Prefix) bool { return slices.ContainsFunc(p.Addrs, prefix.Contains) })
+	switch {
+	case slices.ContainsFunc(f.Rules, func(at model.Span) bool { return at.Source != nil && spans[firstLine(at)] }):
+		return decisive
+	case addressed && (passed || f.Kind == DuplicateAddress || f.Kind == NoEndpoints):
+		return concerned
+	case !passed:
+		return elsewhere
+	case slices.ContainsFunc(f.Interfaces, func(name string) bool { return slices.Contains(p.Interfaces, name) }), f.Kind == ConntrackFull:
+		return concerned
+	}
+	return onHost
+}

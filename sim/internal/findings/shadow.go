@@ -1,0 +1,208 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// deadRules finds the rules that an earlier one keeps every packet from, and those that are there twice.
+func (f *finder) deadRules(h *model.Host) {
+	for _, t := range h.Tables {
+		finals := map[string]*shape{}
+		for _, c := range t.Chains {
+			if len(c.Rules) > 1 && (!f.glossary.Generated(h, t, c) || holdsUsersRules(c.Name)) {
+				f.deadRulesOf(h, t, c, finals)
+			}
+		}
+	}
+}
+
+// holdsUsersRules knows the chains of tools whose order is the user's doing, or an earlier run's.
+func holdsUsersRules(chain string) bool {
+	return strings.HasPrefix(chain, "KUBE-PORTALS-") || strings.HasPrefix(chain, "ufw") && strings.Contains(chain, "-user-") || strings.HasSuffix(chain, "_direct")
+}
+
+// A shadow is a rule with the later ones that it leaves no packet for.
+type shadow struct {
+	by    *shape
+	rules []*shape
+}
+
+func (f *finder) deadRulesOf(h *model.Host, t *model.Table, c *model.Chain, finals map[string]*shape) {
+	var earlier enders
+	var shadows []*shadow
+	shadowOf, stated := map[*shape]*shadow{}, map[string]*shape{}
+	for i := range c.Rules {
+		s := shapeOf(t, &c.Rules[i])
+		if s.number = i; !known(s.rule.At) {
+			continue
+		}
+		statement := statementOf(s.rule)
+		twin, by := stated[statement], earlier.covering(s)
+		switch {
+		case twin != nil && s.effect != passes && s.effect != unknowable && !s.fickle && (by == twin || !s.ends() && s.steady()):
+			f.add(Finding{Kind: DuplicateRule, Host: h.Name, At: s.rule.At, Rules: []model.Span{twin.rule.At}},
+				"On %s, chain %s has the rule `%s` twice: %s repeats %s. Deleting it once leaves the other in force.", h.Name, c.Name, statement, place(s.rule), place(twin.rule))
+		case by != nil && s.effect != passes && s.effect != unknowable && !by.sameEffect(s) && !harmless(c, by, s):
+			if shadowOf[by] == nil {
+				shadowOf[by] = &shadow{by: by}
+				shadows = append(shadows, shadowOf[by])
+			}
+			shadowOf[by].rules = append(shadowOf[by].rules, s)
+		}
+		if twin == nil {
+			stated[statement] = s
+		}
+		if s.marks || s.effect == jumps || s.effect == unknowable {
+			earlier.forgetUnsteady()
+		}
+		if by == nil && !s.fickle && (s.ends() || s.effect == jumps && finalRule(t, s.chain, finals) != nil) {
+			earlier.add(s)
+		}
+	}
+	for _, s := range shadows {
+		f.reportShadow(h, c, s, finals)
+	}
+}
+
+// statementOf returns a rule's clauses without its counters, number or handle.
+func statementOf(r *model.Rule) string {
+	if len(r.Clauses) == 0 {
+		return ""
+	}
+	from, to := r.Clauses[0].From, r.Clauses[0].To
+	for _, c := range r.Clauses[1:] {
+		from, to = min(from, c.From), max(to, c.To)
+	}
+	if text := r.Text[from:to]; !strings.Contains(text, "counter packets") {
+		return text
+	}
+	quotes := make([]string, len(r.Clauses))
+	for i := range r.Clauses {
+		quotes[i] = r.Quote(i)
+	}
+	return strings.Join(slices.Compact(quotes), " ")
+}
+
+// harmless knows the dead rules that lose nothing: a chain's closing default, and a return or accept that come to the same.
+func harmless(c *model.Chain, by, s *shape) bool {
+	leaves := func(s *shape) bool { return s.effect == accepts || s.effect == returns }
+	return s.effect == returns && s.unconditional() || c.Base != nil && c.Base.Policy == model.Accept && leaves(by) && leaves(s)
+}
+
+// finalRule returns the rule that ends a chain from which no packet returns, or nil.
+func finalRule(t *model.Table, chain string, finals map[string]*shape) *shape {
+	final, done := finals[chain]
+	c := t.Chain(chain)
+	if done || c == nil || len(c.Rules) == 0 {
+		return final
+	}
+	finals[chain] = nil
+	if final = shapeOf(t, &c.Rules[len(c.Rules)-1]); !final.unconditional() || final.effect != accepts && final.effect != refuses {
+		return nil
+	}
+	for i := range c.Rules {
+		if e := shapeOf(t, &c.Rules[i]).effect; e == returns || e == goesTo || e == unknowable {
+			return nil
+		}
+	}
+	finals[chain] = final
+	return final
+}
+
+func (f *finder) reportShadow(h *model.Host, c *model.Chain, s *shadow, finals map[string]*shape) {
+	does := [...]string{goesTo: "sends away", returns: "returns", accepts: "accepts", refuses: "stops", translates: "translates"}[s.by.effect]
+	if s.by.effect == jumps {
+		// Its chain accepts some packets and stops others, so only a rule that differs from the chain's last has lost anything.
+		if s.rules = slices.DeleteFunc(s.rules, finals[s.by.chain].sameEffect); len(s.rules) == 0 {
+			return
+		}
+		does = "decides"
+	}
+	dead := s.rules[0].rule
+	finding := Finding{Kind: ShadowedRule, Host: h.Name, At: dead.At, Rules: []model.Span{s.by.rule.At}}
+	what, them := fmt.Sprintf("`%s`", statementOf(dead)), "it"
+	if more := len(s.rules) - 1; more > 0 {
+		what, them = fmt.Sprintf("%s and %d more after it", what, more), "they"
+	}
+	f.add(finding, "On %s, no packet reaches %s in chain %s: the earlier `%s` (%s) %s all that %s would match.%s",
+		h.Name, what, c.Name, statementOf(s.by.rule), place(s.by.rule), does, them, staleHint(c))
+}
+
+func staleHint(c *model.Chain) string {
+	if strings.HasPrefix(c.Name, "KUBE-PORTALS-") {
+		return " An earlier run of kube-proxy has left its portal behind."
+	}
+	return ""
+}
+
+// enders holds the rules of a chain that end it for some packets, so that those which may cover a later rule are found at once.
+// A rule is filed under one value that it tests. Each list is bounded: a shadow may be missed in a huge chain, but time stays linear.
+type enders struct {
+	byValue  map[fieldValue][]*shape
+	broad    []*shape // those that test no single value
+	unsteady []*shape
+}
+
+type fieldValue struct {
+	field model.Field
+	value model.Value
+}
+
+const longestList = 128
+
+func (t test) value() (fieldValue, bool) {
+	if t.not || len(t.ranges) != 1 || !t.ranges[0].Single() {
+		return fieldValue{}, false
+	}
+	return fieldValue{t.field, t.ranges[0].Min}, true
+}
+
+func (e *enders) add(s *shape) {
+	bounded := func(list []*shape) []*shape {
+		if len(list) < longestList || s.unconditional() {
+			return append(list, s)
+		}
+		return list
+	}
+	if !s.steady() {
+		e.unsteady = bounded(e.unsteady)
+		return
+	}
+	var best fieldValue
+	for _, t := range s.tests {
+		if key, ok := t.value(); ok && (best.field == 0 || len(e.byValue[key]) <= len(e.byValue[best])) {
+			best = key
+		}
+	}
+	if best.field == 0 {
+		e.broad = bounded(e.broad)
+		return
+	}
+	if e.byValue == nil {
+		e.byValue = map[fieldValue][]*shape{}
+	}
+	e.byValue[best] = bounded(e.byValue[best])
+}
+
+func (e *enders) forgetUnsteady() { e.unsteady = e.unsteady[:0] }
+
+// covering returns the first rule that takes every packet of s, or nil.
+func (e *enders) covering(s *shape) (first *shape) {
+	search := func(list []*shape) {
+		if i := slices.IndexFunc(list, func(by *shape) bool { return by.covers(s) }); i >= 0 && (first == nil || list[i].number < first.number) {
+			first = list[i]
+		}
+	}
+	search(e.broad)
+	search(e.unsteady)
+	for _, t := range s.tests {
+		if key, ok := t.value(); ok {
+			search(e.byValue[key])
+		}
+	}
+	return first
+}

@@ -1,0 +1,211 @@
+package findings
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/cni"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// A tunnel is a VXLAN, IPIP or WireGuard device in use.
+type tunnel struct {
+	*cni.Layout
+	dev   *model.Interface
+	peers []netip.Addr // the far ends that the dumps show
+}
+
+func tunnelsOf(l *cni.Layout) (all []tunnel) {
+	for _, dev := range l.Host.Interfaces {
+		if kind := kindOf(dev); dev.Down || kind != model.VXLANLink && kind != model.IPIPLink && kind != model.WireGuardLink {
+			continue
+		}
+		t := tunnel{Layout: l, dev: dev, peers: peersOf(l.Host, dev)}
+		if len(t.peers) > 0 || dev.Name != "tunl0" {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+func kindOf(dev *model.Interface) model.LinkKind { return cmp.Or(dev.Kind, cni.OverlayKind(dev.Name)) }
+
+func peersOf(h *model.Host, dev *model.Interface) (peers []netip.Addr) {
+	add := func(a netip.Addr, at model.Span) {
+		if a.IsGlobalUnicast() && known(at) {
+			peers = append(peers, a)
+		}
+	}
+	add(dev.Tunnel.Remote, dev.At)
+	for _, e := range h.FDB {
+		if e.Device == dev.Name {
+			add(e.Remote, e.At)
+		}
+	}
+	for _, p := range dev.WireGuard.Peers {
+		add(p.Endpoint.Addr(), p.At)
+	}
+	for _, r := range h.Routes {
+		if kindOf(dev) == model.IPIPLink && !dev.Tunnel.Remote.IsValid() && len(r.NextHops) == 1 && r.NextHops[0].Device == dev.Name {
+			add(r.NextHops[0].Via, r.At)
+		}
+	}
+	return peers
+}
+
+// underlay returns the device that carries the tunnel's packets, or nil.
+func (t tunnel) underlay() *model.Interface {
+	name := t.dev.Tunnel.Device
+	if name == "" && len(t.peers) > 0 {
+		name = t.Toward(t.peers[0]).Device
+	}
+	if s, ok := t.Own(t.dev.Tunnel.Local); name == "" && ok {
+		name = s.Device
+	}
+	return t.Host.Interface(cmp.Or(name, t.Uplink().Device))
+}
+
+func (t tunnel) finding(kind string) Finding {
+	return Finding{Kind: kind, Host: t.Host.Name, At: t.dev.At, Interfaces: []string{t.dev.Name}}
+}
+
+// tunnels finds tunnels whose ends cannot meet.
+func (f *finder) tunnels() {
+	var all []tunnel
+	bound, firstNamed := map[netip.Addr][]string{}, map[string]tunnel{}
+	for _, l := range f.hosts {
+		for _, t := range tunnelsOf(l) {
+			all = append(all, t)
+			if local := t.dev.Tunnel.Local; local.IsGlobalUnicast() && !slices.Contains(bound[local], l.Host.Name) {
+				bound[local] = append(bound[local], l.Host.Name)
+			}
+		}
+	}
+	for _, t := range all {
+		f.wrongEnd(t, bound[t.dev.Tunnel.Local])
+		f.blockedTunnel(t)
+		if !cni.IsOverlay(t.dev.Name) || !t.dev.Detailed {
+			continue
+		}
+		other, seen := firstNamed[t.dev.Name]
+		if !seen {
+			firstNamed[t.dev.Name] = t
+		} else if a, b := other.dev.Tunnel, t.dev.Tunnel; a.Port != b.Port || a.VNI != b.VNI {
+			f.add(t.finding(TunnelMismatch), "%s uses VNI %d on UDP port %d on %s, but VNI %d on port %d on %s, so neither takes the other's packets.",
+				t.dev.Name, b.VNI, b.Port, t.Host.Name, a.VNI, a.Port, other.Host.Name)
+		}
+	}
+}
+
+func (f *finder) wrongEnd(t tunnel, sharers []string) {
+	local, hint := t.dev.Tunnel.Local, ""
+	if strings.HasPrefix(t.dev.Name, "flannel") {
+		hint = " flannel takes the interface of the default route unless it is given --iface."
+	}
+	own, isOwn := t.Own(local)
+	self := slices.IndexFunc(t.peers, func(a netip.Addr) bool { _, own := t.Own(a); return own })
+	switch {
+	case len(sharers) > 1 && cni.IsOverlay(t.dev.Name):
+		f.add(t.finding(TunnelEndpoint), "On %s, %s is bound to %s on %s. %s all have that address, so what one sends to another never leaves it.%s",
+			t.Host.Name, t.dev.Name, local, cmp.Or(own.Device, t.dev.Tunnel.Device), list(sharers), hint)
+	case cni.IsVirtualBoxNAT(local) && cni.IsOverlay(t.dev.Name) && t.reachesPods():
+		f.add(t.finding(TunnelEndpoint), "On %s, %s is bound to %s, the address that every VirtualBox guest has on its private NAT network, where no other node can reach it.%s",
+			t.Host.Name, t.dev.Name, local, hint)
+	case self >= 0 && !slices.ContainsFunc(t.peers, func(a netip.Addr) bool { return a != t.peers[self] }) && t.reachesPods():
+		f.add(t.finding(TunnelEndpoint), "On %s, %s sends other nodes' traffic to %s, which is this host's own address.%s", t.Host.Name, t.dev.Name, t.peers[self], hint)
+	case local.IsGlobalUnicast() && !isOwn && t.Host.Shown.Has(model.ShownAddrs4.Of(model.FamilyOf(local))) && t.dev.PeerIndex == 0:
+		f.add(t.finding(TunnelEndpoint), "On %s, %s sends from %s, an address that the host does not have, so it can send nothing.", t.Host.Name, t.dev.Name, local)
+	}
+}
+
+// reachesPods reports whether some route leads through the tunnel to another node. A cluster of one needs no working tunnel.
+func (t tunnel) reachesPods() bool {
+	return !t.Host.Shown.Has(model.ShownRoutes4) || slices.ContainsFunc(t.Host.Routes, func(r model.Route) bool {
+		return len(r.NextHops) == 1 && r.NextHops[0].Device == t.dev.Name && r.NextHops[0].Via.IsValid()
+	})
+}
+
+// blockedTunnel finds a firewall that stops what a peer sends to the tunnel. WireGuard's two ways share one connection, so it may do without a rule.
+func (f *finder) blockedTunnel(t tunnel) {
+	i := slices.IndexFunc(t.peers, func(a netip.Addr) bool { _, own := t.Own(a); return !own && a.Is4() })
+	if i < 0 || kindOf(t.dev) == model.WireGuardLink {
+		return
+	}
+	peer, proto, what := t.peers[i], model.IPIP, "IPIP, which is IP protocol 4"
+	if kindOf(t.dev) == model.VXLANLink {
+		if proto, what = model.UDP, "VXLAN on UDP port "+strconv.Itoa(int(t.dev.Tunnel.Port)); t.dev.Tunnel.Port == 0 {
+			return
+		}
+	}
+	in := t.Toward(peer).Device
+	finding := t.finding(TunnelBlocked)
+	if own, _ := t.On(in); own.Own.IsValid() {
+		if _, at, refused := newProbe(model.Input, in, "", proto, peer, own.Own, t.dev.Tunnel.Port).refusal(t.Host.Tables); refused {
+			finding.At, finding.Rules = at, []model.Span{at}
+			f.add(finding, "%s needs %s from its peers, but the firewall of %s stops that from %s.", t.dev.Name, what, t.Host.Name, peer)
+		}
+	}
+	if f.world.CloudShown.Source != nil && !cloudMayAllow(f.world.Cloud, proto, t.dev.Tunnel.Port, peer) && f.first(TunnelBlocked, what) {
+		finding.At, finding.Host = f.world.CloudShown, ""
+		f.add(finding, "%s needs %s between the nodes, but no rule of the cloud firewall allows that.", t.dev.Name, what)
+	}
+}
+
+func cloudMayAllow(rules []model.CloudRule, proto model.Proto, port uint16, from netip.Addr) bool {
+	return slices.ContainsFunc(rules, func(r model.CloudRule) bool {
+		source := len(r.Sources) == 0 || len(r.SourceTags) > 0 || slices.ContainsFunc(r.Sources, func(p netip.Prefix) bool { return p.Contains(from) })
+		return source && !r.Egress && !r.Deny && !r.Disabled && slices.ContainsFunc(r.Traffic, func(t model.CloudTraffic) bool {
+			return (t.Proto == 0 || t.Proto == proto) && (len(t.Ports) == 0 || test{ranges: t.Ports}.holds(model.Number(uint64(port))))
+		})
+	})
+}
+
+// mtus finds a tunnel or a container bridge that takes larger packets than the interface beneath it can carry.
+func (f *finder) mtus(l *cni.Layout) {
+	for _, t := range tunnelsOf(l) {
+		overhead := map[model.LinkKind]int{model.VXLANLink: 50, model.IPIPLink: 20, model.WireGuardLink: 60}[kindOf(t.dev)]
+		if t.dev.Tunnel.Local.Is6() || len(t.peers) > 0 && t.peers[0].Is6() {
+			overhead += 20
+		}
+		if under := t.underlay(); under != nil && under != t.dev && under.MTU > 0 && t.dev.MTU+overhead > under.MTU {
+			f.add(t.finding(TunnelMTU), "On %s, %s has MTU %d, but with its %d bytes of headers only %d fit through %s (MTU %d). Small packets pass, and large ones are fragmented or lost.",
+				l.Host.Name, t.dev.Name, t.dev.MTU, overhead, under.MTU-overhead, under.Name, under.MTU)
+		}
+	}
+	uplink := l.Host.Interface(l.Uplink().Device)
+	for _, dev := range l.Host.Interfaces {
+		if uplink != nil && uplink.MTU > 0 && dev.MTU > uplink.MTU && cni.BridgeTool(dev.Name) == cni.Docker && running(l.Host, dev.Name) {
+			f.add(Finding{Kind: BridgeMTU, Host: l.Host.Name, At: dev.At, Interfaces: []string{dev.Name}},
+				"On %s, %s has MTU %d but the uplink %s only %d. Containers ask for segments that do not fit, so large transfers stall where ICMP is filtered.", l.Host.Name, dev.Name, dev.MTU, uplink.Name, uplink.MTU)
+		}
+	}
+}
+
+// missingRoutes finds a node whose overlay leads to some nodes' pods, but that has only its default route for another's.
+func (f *finder) missingRoutes() {
+	var ranges []netip.Prefix
+	var owners []string
+	for _, l := range f.hosts {
+		if own := cni.PodSubnets(l); len(own) > 0 && slices.ContainsFunc(tunnelsOf(l), func(t tunnel) bool { return cni.IsOverlay(t.dev.Name) }) {
+			ranges, owners = append(ranges, own[0]), append(owners, l.Host.Name)
+		}
+	}
+	for _, l := range f.hosts {
+		if !l.Host.Shown.Has(model.ShownRoutes4) || !slices.Contains(owners, l.Host.Name) {
+			continue
+		}
+		routed := map[netip.Prefix]cni.Subnet{}
+		for _, r := range l.Host.Routes {
+			routed[r.Dst] = cni.Subnet{}
+		}
+		for i, p := range ranges {
+			if _, ok := holder(routed, p); !ok && owners[i] != l.Host.Name && len(l.Host.Routes) > 0 {
+				f.add(Finding{Kind: MissingRoute, Host: l.Host.Name, At: l.Host.Routes[0].At, Prefixes: []netip.Prefix{p}},
+					"%s has no route to %s, the pods of %s, so packets for them leave by its default route. Its network plugin should have added one.", l.Host.Name, p, owners[i])
+			}
+		}
+	}
+}
