@@ -164,6 +164,7 @@ func (b *builder) apply(p *piece) {
 		if err != nil {
 			listed.On, listed.Why = false, fmt.Sprintf("it cannot be applied: %v", err)
 			b.report(model.Error, p.at, fmt.Sprintf("this command cannot be applied: %v", err))
+			b.use(b.host(p.host), func(t *dump.Target) { edit.LeaveGap(dump.Command{At: p.at, Words: c.words, Text: listed.Text}, t) })
 		}
 	}
 	b.Commands = append(b.Commands, listed)

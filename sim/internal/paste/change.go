@@ -40,6 +40,21 @@ var (
 		"did the trick", "didn't help", "did not help", "doesn't help", "does not help", "no luck", "no effect", "no difference", "no avail"}
 )
 
+// inScript reports whether a line that is no command of a known tool is still part of a script, and so tells no story.
+func (s *story) inScript(line string) bool {
+	all := words(line)
+	switch {
+	case strings.HasPrefix(line, "#!"):
+		s.script = true
+	case !s.script:
+	case line[0] == '#':
+		s.script = len(all) != 2 || all[0] != "" || all[1] != "solution" && all[1] != "answer" // a heading in Markdown
+	default:
+		s.script = !isProse(line) || otherPrograms.has(all[0])
+	}
+	return s.script
+}
+
 // tell takes in a line of prose.
 func (s *story) tell(line string) {
 	all := words(line)
@@ -96,7 +111,7 @@ func (s *story) change(p shell.Pipeline, words []string, typedAt prompt) *change
 		c.off(fmt.Sprintf("the text before it (%q) makes it an attempt or a cure", s.cue))
 		c.told = true
 	}
-	s.script = s.script || typedAt.id == "" && s.sentence == 0 && len(s.run) > 0
+	s.script = typedAt.id == ""
 	s.run, s.sentence = append(s.run, c), 0
 	return c
 }

@@ -192,6 +192,9 @@ func mergeFiles(groups []*group) []*group {
 		if g.byStem {
 			g.name, g.part = ownerOf(g.file, g.name, groups)
 		}
+		// later.txt, whose prompts name n1, is more of n1.txt.
+		g.part = g.part || g.byStem && g.origin == fromPrompt && g.alias != g.name && !stockNames.has(g.alias) && len(groups) <= maxCompared &&
+			slices.ContainsFunc(groups, func(other *group) bool { return other.name == g.alias && other.alias == g.alias && !g.overlaps(other) })
 		key := g.parent + "/" + g.name
 		switch same := byName[key]; {
 		case g.part && len(groups) <= maxCompared:

@@ -64,6 +64,15 @@ func cutArrow(line string) (command string, ok bool) {
 	return strings.TrimPrefix(rest, "✗ "), ok
 }
 
+// hostAbove reads the upper line of a prompt that has two, such as "┌──(me㉿gw)-[~]".
+func hostAbove(line string) string {
+	if line = trimIndent(line); !strings.HasPrefix(line, "┌") && !strings.HasPrefix(line, "╭") {
+		return ""
+	}
+	_, host, _ := strings.Cut(strings.Replace(line, "㉿", "@", 1), "@")
+	return host[:nameLength(host)]
+}
+
 func endsSentence(s string) bool {
 	s = strings.TrimRight(s, " ")
 	return s != "" && strings.IndexByte(".:?!", s[len(s)-1]) >= 0 && isProse(s)

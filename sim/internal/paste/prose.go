@@ -113,5 +113,5 @@ func isChatter(line string) bool {
 			return true
 		}
 	}
-	return line == "exit" || line == "logout" || line == "EOF" || strings.Trim(line, "-=_*~ ") == ""
+	return hostAbove(line) != "" || line == "exit" || line == "logout" || line == "EOF" || strings.Trim(line, "-=_*~ ") == ""
 }

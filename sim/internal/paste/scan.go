@@ -1,9 +1,7 @@
 package paste
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/edit"
@@ -42,21 +40,9 @@ type scanner struct {
 	unknown    printer    // stands for the command of a dump that has none
 }
 
-// An output is what is known about the lines being walked, from the command or the heading before them.
-type output struct {
-	line     int // the command's
-	prompt   prompt
-	printers []printer
-	changes  []*piece
-	typed    bool   // the command was typed, and not only named in a heading
-	started  bool   // a line of it was seen
-	last     *piece // the latest dump, until prose comes
-}
-
 func scan(t *text) *scanner {
 	s := &scanner{text: t}
 	s.findStops()
-	s.story.script = len(t.lines) > 0 && strings.HasPrefix(t.lines[0].Text, "#!")
 	for i := 0; i < len(t.lines); {
 		i += s.step(i)
 	}
@@ -78,7 +64,7 @@ func (s *scanner) findStops() {
 		if !ok {
 			continue
 		}
-		if c.prompt.id != "" && !c.prompt.doubtful || s.isAnswered(c, i+c.lines) {
+		if c.isSure() || s.isAnswered(c, i+c.lines) {
 			if c.before != "" {
 				s.splitLine(i, c.before)
 			}
@@ -120,7 +106,7 @@ func (s *scanner) step(i int) int {
 		if s.output.started || s.output.prompt.id != "" && s.fenced {
 			s.endOutput(prompt{}, true)
 		}
-		s.fenced = !s.fenced
+		s.fenced, s.story.script = !s.fenced, false
 		return 1
 	}
 	n := 1
@@ -147,22 +133,34 @@ func (s *scanner) keepLastLine(i int) {
 
 func (s *scanner) read(i int) int {
 	dedent(s.lines[i:])
-	if c, ok := s.typedAt(i, &s.script); ok && !s.isComment(c) {
-		s.command(i, c)
-		return c.lines
+	c, ok := s.typedAt(i, &s.script)
+	ok = ok && !s.isComment(c, i)
+	if !ok || !c.isSure() && !c.prints() && !c.changes() { // "bridge name ..." and "# ping" may start a dump
+		if n := s.dump(i); n > 0 {
+			return n
+		}
 	}
-	if n := s.dump(i); n > 0 {
-		return n
+	if !ok {
+		s.other(i)
+		return 1
 	}
-	s.other(i)
-	return 1
+	s.command(i, c)
+	return c.lines
 }
 
 // isComment reports whether a command after "#" is one that a script's author has switched off.
-func (s *scanner) isComment(c typed) bool {
-	return s.story.script && c.prompt.doubtful && c.prompt.id == "$" && !slices.ContainsFunc(c.pipelines, func(p shell.Pipeline) bool {
-		return len(printerOf(p).formats) > 0
-	})
+func (s *scanner) isComment(c typed, i int) bool {
+	const looked = 8
+	if c.prompt.id != "$" || c.isSure() || c.prints() {
+		return false
+	}
+	for next := i + c.lines; !s.story.script && next < min(len(s.lines), i+looked); next++ {
+		if line := trimIndent(s.lines[next].Text); line != "" && line[0] != '#' {
+			after, ok := s.typedAt(next, new(shell.Script))
+			return ok && after.prompt.id == "" && after.changes()
+		}
+	}
+	return s.story.script
 }
 
 // limit returns the end of the lines that a dump starting at line i may take.
@@ -251,118 +249,4 @@ func (s *scanner) recognise(lines []dump.Line) (*format, int, *printer) {
 	s.probe = s.unknown.block(s.text, lines)
 	f, n := longest(formats(), &s.probe)
 	return f, n, &s.unknown
-}
-
-// other deals with a line that is neither a command nor a dump.
-func (s *scanner) other(i int) {
-	line := strings.TrimSpace(s.lines[i].Text)
-	o := &s.output
-	switch {
-	case isChatter(line):
-	case o.typed && !o.started && (o.expectsDump() || o.changes != nil) && isComplaint(line):
-		s.failed(i, line)
-	case (o.expectsDump() && o.typed || o.last != nil) && !isProse(line):
-		o.started = true
-		s.stray.add(i)
-	case o.typed && o.prompt.id != "" && !o.expectsDump() && o.last == nil && !isProse(line):
-		o.started = true // the output of some other program
-	default:
-		s.narrate(i, line)
-	}
-}
-
-func (o *output) expectsDump() bool {
-	return slices.ContainsFunc(o.printers, func(p printer) bool { return len(p.formats) > 0 })
-}
-
-// failed records that the command did not do its work, so that its silence proves nothing.
-func (s *scanner) failed(i int, complaint string) {
-	for _, p := range s.output.changes {
-		p.change.off("it failed when it was typed")
-	}
-	if s.output.changes == nil {
-		s.report(model.Note, s.at(i, i+1), "the command failed, so what it would have shown is unknown: %s", excerpt(complaint))
-	}
-	s.output.started = true
-	if len(s.output.printers) == 1 {
-		s.output.printers[0].formats = nil
-	}
-}
-
-// narrate takes in a line of prose, which ends any output and may announce the next.
-func (s *scanner) narrate(i int, line string) {
-	s.stray.end(s, false)
-	s.output = output{line: i}
-	if s.story.script && strings.HasPrefix(line, "#") {
-		return
-	}
-	s.story.tell(line)
-	s.session.told(line)
-	if pr, ok := announced(line); ok {
-		s.output.printers = []printer{pr}
-	}
-}
-
-// endOutput closes the current output at the next prompt, or at the end of a block of code or of the text.
-func (s *scanner) endOutput(next prompt, end bool) {
-	o := s.output
-	closed := end || next.id != ""
-	s.stray.end(s, closed && o.expectsDump() && o.prompt.id != "")
-	s.output = output{}
-	if o.started {
-		s.transcript = o.prompt.id
-	}
-	// A list of commands to try has prompts too, but no host's name in them and no output anywhere.
-	genuine := o.prompt.host != "" || o.prompt.container || o.prompt.id != "" && o.prompt.id == s.transcript
-	if o.started || !o.typed || !closed || !genuine || len(o.printers) != 1 {
-		return
-	}
-	if pr := o.printers[0]; len(pr.formats) > 0 && !pr.filtered {
-		at := s.at(o.line, o.line+1)
-		s.pieces = append(s.pieces, &piece{at: at, speaker: s.session.speaker(pr.inside), format: pr.formats[0], block: pr.block(s.text, nil)})
-	}
-}
-
-func (s *scanner) report(severity model.Severity, at model.Span, format string, args ...any) {
-	s.diagnostics = append(s.diagnostics, model.Diagnostic{Severity: severity, At: at, Message: fmt.Sprintf(format, args...)})
-}
-
-// A stray is a run of lines, in or right after a dump, that is not prose and that no reader took.
-type stray struct {
-	first, lines int
-}
-
-func (r *stray) add(i int) {
-	if r.lines++; r.lines == 1 {
-		r.first = i
-	}
-}
-
-// end reports the run. It is an error if what surrounds it shows that it belongs to a dump.
-func (r *stray) end(s *scanner, belongs bool) {
-	if r.lines == 0 {
-		return
-	}
-	what, at := "this line was", s.at(r.first, r.first+r.lines)
-	if r.lines > 1 {
-		what = fmt.Sprintf("these %d lines were", r.lines)
-	}
-	quote := excerpt(s.lines[r.first].Text)
-	switch {
-	case belongs:
-		s.report(model.Error, at, "%s not understood as part of the dump: %s", what, quote)
-	case s.output.expectsDump() && s.output.typed:
-		s.report(model.Warning, at, "%s not understood as the command's output: %s", what, quote)
-	default:
-		s.report(model.Note, at, "%s not read as part of the dump before: %s", what, quote)
-	}
-	r.lines = 0
-}
-
-func excerpt(line string) string {
-	const shown = 60
-	if line = strings.TrimSpace(line); len(line) > shown {
-		line = strings.ToValidUTF8(line[:shown], "") + "..."
-	}
-	return fmt.Sprintf("%q", line)
 }

@@ -31,6 +31,17 @@ type typed struct {
 	err       error  // why the shell would not take it
 }
 
+// isSure reports whether the prompt alone shows that this is a command.
+func (c *typed) isSure() bool { return c.prompt.id != "" && !c.prompt.doubtful }
+
+func (c *typed) prints() bool {
+	return slices.ContainsFunc(c.pipelines, func(p shell.Pipeline) bool { return len(printerOf(p).formats) > 0 })
+}
+
+func (c *typed) changes() bool {
+	return slices.ContainsFunc(c.pipelines, func(p shell.Pipeline) bool { return edit.Changes(edit.Words(p)) })
+}
+
 // typedAt reads the command at a line, if there is one. It keeps a script's variables in the shell given.
 func (t *text) typedAt(i int, script *shell.Script) (c typed, ok bool) {
 	line := trimIndent(t.lines[i].Text)
@@ -39,8 +50,11 @@ func (t *text) typedAt(i int, script *shell.Script) (c typed, ok bool) {
 		if c.before, c.prompt, command, ok = cutPrompt(line); ok {
 			line = command
 		}
+		if host := hostAbove(t.lines[max(0, i-1)].Text); ok && host != "" {
+			c.prompt = prompt{id: "@" + host, host: host}
+		}
 	}
-	certain := c.prompt.id != "" && !c.prompt.doubtful
+	certain := c.isSure()
 	if !certain && !startsCommand(line, c.prompt.id != "") {
 		return typed{}, false
 	}

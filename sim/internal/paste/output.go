@@ -1,0 +1,134 @@
+package paste
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// An output is what is known about the lines being walked, from the command or the heading before them.
+type output struct {
+	line     int // the command's
+	prompt   prompt
+	printers []printer
+	changes  []*piece
+	typed    bool   // the command was typed, and not only named in a heading
+	started  bool   // a line of it was seen
+	last     *piece // the latest dump, until prose comes
+}
+
+// other deals with a line that is neither a command nor a dump.
+func (s *scanner) other(i int) {
+	line := strings.TrimSpace(s.lines[i].Text)
+	o := &s.output
+	switch {
+	case isChatter(line):
+	case o.typed && !o.started && (o.expectsDump() || o.changes != nil) && isComplaint(line):
+		s.failed(i, line)
+	case (o.expectsDump() && o.typed || o.last != nil) && !isProse(line):
+		o.started = true
+		s.stray.add(i)
+	case o.typed && o.prompt.id != "" && !o.expectsDump() && o.last == nil && !isProse(line):
+		o.started = true // the output of some other program
+	default:
+		s.narrate(i, line)
+	}
+}
+
+func (o *output) expectsDump() bool {
+	return slices.ContainsFunc(o.printers, func(p printer) bool { return len(p.formats) > 0 })
+}
+
+// failed records that the command did not do its work, so that its silence proves nothing.
+func (s *scanner) failed(i int, complaint string) {
+	for _, p := range s.output.changes {
+		p.change.off("it failed when it was typed")
+	}
+	if s.output.changes == nil {
+		s.report(model.Note, s.at(i, i+1), "the command failed, so what it would have shown is unknown: %s", excerpt(complaint))
+	}
+	s.output.started = true
+	if len(s.output.printers) == 1 {
+		s.output.printers[0].formats = nil
+	}
+}
+
+// narrate takes in a line of prose, which ends any output and may announce the next.
+func (s *scanner) narrate(i int, line string) {
+	s.stray.end(s, false)
+	s.output = output{line: i}
+	if line = strings.TrimSpace(line); line == "" || s.story.inScript(line) {
+		return
+	}
+	s.story.tell(line)
+	s.session.told(line)
+	if pr, ok := announced(line); ok {
+		s.output.printers = []printer{pr}
+	}
+}
+
+// endOutput closes the current output at the next prompt, or at the end of a block of code or of the text.
+func (s *scanner) endOutput(next prompt, end bool) {
+	o := s.output
+	closed := end || next.id != ""
+	s.stray.end(s, closed && o.expectsDump() && o.prompt.id != "")
+	s.output = output{}
+	if o.started {
+		s.transcript = o.prompt.id
+	}
+	// A list of commands to try has prompts too, but no host's name in them and no output anywhere.
+	genuine := o.prompt.host != "" || o.prompt.container || o.prompt.id != "" && o.prompt.id == s.transcript
+	if o.started || !o.typed || !closed || !genuine || len(o.printers) != 1 {
+		return
+	}
+	if pr := o.printers[0]; len(pr.formats) > 0 && !pr.filtered {
+		at := s.at(o.line, o.line+1)
+		s.pieces = append(s.pieces, &piece{at: at, speaker: s.session.speaker(pr.inside), format: pr.formats[0], block: pr.block(s.text, nil)})
+	}
+}
+
+func (s *scanner) report(severity model.Severity, at model.Span, format string, args ...any) {
+	s.diagnostics = append(s.diagnostics, model.Diagnostic{Severity: severity, At: at, Message: fmt.Sprintf(format, args...)})
+}
+
+// A stray is a run of lines, in or right after a dump, that is not prose and that no reader took.
+type stray struct {
+	first, lines int
+}
+
+func (r *stray) add(i int) {
+	if r.lines++; r.lines == 1 {
+		r.first = i
+	}
+}
+
+// end reports the run. It is an error if what surrounds it shows that it belongs to a dump.
+func (r *stray) end(s *scanner, belongs bool) {
+	if r.lines == 0 {
+		return
+	}
+	what, at := "this line was", s.at(r.first, r.first+r.lines)
+	if r.lines > 1 {
+		what = fmt.Sprintf("these %d lines were", r.lines)
+	}
+	quote := excerpt(s.lines[r.first].Text)
+	switch {
+	case belongs:
+		s.report(model.Error, at, "%s not understood as part of the dump: %s", what, quote)
+	case s.output.expectsDump() && s.output.typed:
+		s.report(model.Warning, at, "%s not understood as the command's output: %s", what, quote)
+	default:
+		s.report(model.Note, at, "%s not read as part of the dump before: %s", what, quote)
+	}
+	r.lines = 0
+}
+
+func excerpt(line string) string {
+	const shown = 60
+	if line = strings.TrimSpace(line); len(line) > shown {
+		line = strings.ToValidUTF8(line[:shown], "") + "..."
+	}
+	return fmt.Sprintf("%q", line)
+}
