@@ -7,6 +7,8 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/dump/gcloud"
+	"github.com/whydrop/whydrop/sim/internal/dump/ipset"
+	"github.com/whydrop/whydrop/sim/internal/dump/iptables"
 	"github.com/whydrop/whydrop/sim/internal/dump/ipvs"
 	"github.com/whydrop/whydrop/sim/internal/dump/nft"
 	"github.com/whydrop/whydrop/sim/internal/dump/sysctl"
@@ -16,7 +18,9 @@ const toolNames = "iptables, nft, ipset, ip, bridge, sysctl, ufw, firewall-cmd a
 
 var tools = sync.OnceValue(func() []dump.Tool {
 	return slices.Concat(
+		iptables.Tools(),
 		nft.Tools(),
+		ipset.Tools(),
 		sysctl.Tools(),
 		ipvs.Tools(),
 		gcloud.Tools(),

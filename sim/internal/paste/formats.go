@@ -7,6 +7,8 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/dump/gcloud"
 	"github.com/whydrop/whydrop/sim/internal/dump/iproute"
+	"github.com/whydrop/whydrop/sim/internal/dump/ipset"
+	"github.com/whydrop/whydrop/sim/internal/dump/iptables"
 	"github.com/whydrop/whydrop/sim/internal/dump/ipvs"
 	"github.com/whydrop/whydrop/sim/internal/dump/nft"
 	"github.com/whydrop/whydrop/sim/internal/dump/sockets"
@@ -31,7 +33,7 @@ type format struct {
 // formats lists every reader. Where two take the same line, the one that takes more wins, and then the earlier.
 var formats = sync.OnceValue(func() []*format {
 	return slices.Concat(
-		about(firewall, nft.Formats()),
+		about(firewall, iptables.Formats(), nft.Formats(), ipset.Formats()),
 		about(addressing, iproute.Formats()),
 		about(hostState, sockets.Formats(), sysctl.Formats(), ipvs.Formats()),
 		about(cluster, gcloud.Formats()),
