@@ -31,7 +31,7 @@ func (p *parser) counts() (c model.Counter, shown bool) {
 // objectRef reads the name of a counter or the like, or a map that picks one. A key that the map lacks ends the rule.
 func (p *parser) objectRef() (name string, lookup model.Op) {
 	start := p.cursor
-	if startsClause(p.word) {
+	if startsClause(p.word) || p.peek() == '(' {
 		if key := p.key(nil); p.accept("map") {
 			return "", &model.Lookup{Key: key.expr, Set: p.setRef(key, freeType)}
 		}

@@ -16,7 +16,7 @@ const (
 
 // command carries out a statement that stands in no block.
 func (r *reader) command() {
-	if r.mode != typed && r.at.Line == r.closedAt && !startsScript(r.text) && !declares(r.text+" {") {
+	if r.mode != typed && r.at.Line == r.closedAt && !r.st.opens && !startsScript(r.text) {
 		r.scanner.rest = "" // prose, glued to the brace that ends the dump
 		return
 	}

@@ -117,6 +117,7 @@ func (p *parser) numberOrSymbol(t *datatype) model.Value {
 		return model.Value{}
 	}
 	p.advance(len(word))
+	p.sign("[invalid type]") // nft's remark on a number whose type it has lost
 	return v
 }
 

@@ -164,7 +164,12 @@ func (p *parser) compare(left model.Expr, rel relation, r model.Range) model.Op 
 
 // flagTest reads the right side of a test of a bitmask; see netlink_gen_flagcmp in nft.
 func (p *parser) flagTest(left operand, rel relation) model.Op {
+	from := p.pos
 	flags := p.flagList(left.typ)
+	// nft lists "== a,b" as "a | b" without the operator, though it would read that back as "a,b".
+	if rel == implicit && p.printed && strings.Contains(p.text[from:max(from, p.end)], " | ") {
+		rel = equal
+	}
 	masked := func(mask model.Range) model.Expr { return &model.Binary{Op: model.And, Left: left.expr, Right: mask} }
 	_, hasMask := left.expr.(*model.Binary)
 	switch {

@@ -19,6 +19,7 @@ import (
 func Formats() []dump.Format {
 	return []dump.Format{
 		{Name: "nft", Prints: func(words []string) bool { c := parseCall(words); return c.lists() && !c.json }, Extent: extent, Read: readText},
+		{Name: "nft -j", Prints: func(words []string) bool { c := parseCall(words); return c.lists() && c.json }, Extent: jsonExtent, Read: readJSON},
 	}
 }
 
@@ -92,13 +93,11 @@ func readLines(b *dump.Block, lines []dump.Line, into *dump.Target) {
 	r.filtered, r.terse = b.Filtered, c.terse
 	r.excerpt = c.lists() && !oneOf(c.object, " ruleset table tables ")
 	r.outline = c.object == "chains"
-	wasCut := into.Cut
-	into.Cut = b.Filtered
+	into.Cut = into.Cut || b.Filtered
 	r.read(lines)
 	if c.lists() && c.object == "ruleset" && !into.Cut {
 		r.wholeRuleset(c.family)
 	}
-	into.Cut = into.Cut || wasCut
 }
 
 // wholeRuleset leaves the host with just the tables listed.

@@ -57,7 +57,7 @@ type tableName struct {
 
 func newReader(m mode, source *model.Source, target *dump.Target) *reader {
 	r := &reader{mode: m, source: source, target: target, listed: map[tableName]bool{}}
-	r.strict = m == typed
+	r.strict, r.printed = m == typed, m == listing
 	return r
 }
 

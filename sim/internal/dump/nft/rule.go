@@ -14,6 +14,7 @@ type parser struct {
 	// What the statement stands in.
 	family    model.Family
 	compat    bool                // the table may be iptables-nft's, which nft lists in iptables' sense
+	printed   bool                // nft wrote the text
 	strict    bool                // refuse what nft would refuse
 	stateful  map[string]model.Op // the tests that named limits, quotas and sets make, by kind and name
 	anonymous string              // the name for the chain in braces that ends the rule
