@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/dump/listing"
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
@@ -144,8 +145,6 @@ func (r *reader) finish() {
 	}
 }
 
-func isElision(text string) bool { return strings.Trim(text, "[]()") == "..." }
-
 // withoutProse returns a member less the sentence that is glued to it: members have capitals only in a MAC address or a name.
 func withoutProse(member string) string {
 	for i := 1; i < len(member); i++ {
@@ -193,7 +192,7 @@ func saveExtent(b *dump.Block) (extent int) {
 		case isCreate(words) && (extent > 0 || canonicalType(words[2]) != ""):
 			created[words[1]] = true
 		case isAdd(words) && (created[words[1]] || isBareAdd(words)):
-		case extent == 0 || !isElision(strings.TrimSpace(l.Text)) && !(i == extent && isOptions(l.Text)):
+		case extent == 0 || !listing.IsElision(strings.TrimSpace(l.Text)) && !(i == extent && isOptions(l.Text)):
 			return extent
 		}
 		extent = i + 1
@@ -224,7 +223,7 @@ func readSave(b *dump.Block, into *dump.Target) {
 			if r.last = s; s != nil {
 				r.add(l, s, words[2], words[3:])
 			}
-		case isElision(strings.TrimSpace(l.Text)):
+		case listing.IsElision(strings.TrimSpace(l.Text)):
 			r.cut()
 		case slices.Contains(words, "nomatch") && r.last != nil && len(r.last.Elements) > 0:
 			r.last.Elements[len(r.last.Elements)-1].NoMatch = true
@@ -271,7 +270,7 @@ func listExtent(b *dump.Block) (extent int) {
 			members = false
 		case key != "":
 			members = key == "Members" && value == ""
-		case members && isMember(words, kind == listType), isElision(strings.TrimSpace(l.Text)), i == extent && isOptions(l.Text):
+		case members && isMember(words, kind == listType), listing.IsElision(strings.TrimSpace(l.Text)), i == extent && isOptions(l.Text):
 		default:
 			return extent
 		}
@@ -312,7 +311,7 @@ func readList(b *dump.Block, into *dump.Target) {
 			promised, _ = strconv.Atoi(value)
 		case key != "":
 			members = key == "Members"
-		case isElision(strings.TrimSpace(l.Text)):
+		case listing.IsElision(strings.TrimSpace(l.Text)):
 			r.cut()
 		case members && r.last != nil && isMember(words, kind == listType):
 			if i == len(b.Lines)-1 {

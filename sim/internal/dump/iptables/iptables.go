@@ -20,6 +20,7 @@ func Formats() []dump.Format {
 	return []dump.Format{
 		{Name: "iptables-save", Prints: prints(saveVerb), Extent: saveExtent(saveVerb), Read: readSave},
 		{Name: "iptables -S", Prints: prints('S'), Extent: saveExtent('S'), Read: readSave},
+		{Name: "iptables -L", Prints: prints('L'), Extent: listExtent, Read: readList},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/dump/listing"
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
@@ -113,7 +114,7 @@ func commonKind(text string) lineKind {
 	switch {
 	case text == "":
 		return blankLine
-	case isElision(text):
+	case listing.IsElision(text) || text == "--": // the latter is grep's
 		return elisionLine
 	case strings.HasPrefix(strings.TrimLeft(text, "# "), "Warning: ip") && strings.Contains(text, "tables-legacy tables present"):
 		return legacyWarning
@@ -122,8 +123,6 @@ func commonKind(text string) lineKind {
 	}
 	return foreignLine
 }
-
-func isElision(text string) bool { return isDots(text) }
 
 // maxMended is the longest line that the scanner tries to mend. No terminal is wider, and no tool prints more.
 const maxMended = 4096
