@@ -76,7 +76,7 @@ cannot be read, too), 3 none fails but one depends on a fact that the dumps do n
 
 func check(listPath string, paths []string, input *inputFlags) (checking, error) {
 	c := checking{Version: sim.Version, Diagnostics: []sim.Diagnostic{}}
-	text, err := readText(listPath, maxInput)
+	text, err := readText(listPath, sim.MaxInput)
 	if err != nil {
 		return c, pathError(listPath, err)
 	}

@@ -17,9 +17,6 @@ import (
 	"github.com/whydrop/whydrop/sim"
 )
 
-// maxInput is the most bytes read, so that an endless stream or a disk image is refused.
-const maxInput = 256 << 20
-
 const stdinName = "stdin"
 
 // readFiles reads files, the files in folders, and standard input for "-". Each goes by its base name, unless two share one.
@@ -32,7 +29,7 @@ func readFiles(paths []string) ([]sim.File, error) {
 	for _, path := range paths {
 		uses[filepath.Base(path)]++
 	}
-	files, room := make([]sim.File, len(paths)), maxInput
+	files, room := make([]sim.File, len(paths)), sim.MaxInput
 	for i, path := range paths {
 		switch files[i].Name = filepath.Base(path); {
 		case path == "-":
@@ -97,7 +94,7 @@ func readText(path string, room int) (string, error) {
 		}
 		defer func() { _ = f.Close() }()
 	}
-	tooLarge := fmt.Errorf("the input is larger than the limit of %d MiB", maxInput>>20)
+	tooLarge := fmt.Errorf("the input is larger than the limit of %d MiB", sim.MaxInput>>20)
 	size := 0
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		if info.Size() > int64(room) {

@@ -105,8 +105,8 @@ func parsePlace(text string, files []sim.File) (sim.Place, error) {
 			names = append(names, f.Name)
 			continue
 		}
-		if last := strings.Count(strings.TrimSuffix(f.Text, "\n"), "\n") + 1; line > last {
-			return sim.Place{}, fmt.Errorf("%s ends at line %d", f.Name, last)
+		if last := strings.Count(f.Text, "\n"); last > 0 && line > last+1 {
+			return sim.Place{}, fmt.Errorf("%s has only %d lines", f.Name, last)
 		}
 		return sim.Place{File: f.Name, Line: line}, nil
 	}

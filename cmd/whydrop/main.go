@@ -61,6 +61,7 @@ Exit status: 0 connected (or done), 1 blocked, 2 bad input or usage, 3 depends.`
 		traceCommand(),
 		readCommand(),
 		checkCommand(),
+		captureCommand(),
 		shareCommand(),
 		examplesCommand(),
 		serveCommand(),

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/internal/paste"
 )
 
 // A lineID is a line of the input as it was given: the file's index and the line's, both from 0.
@@ -27,7 +28,12 @@ type draft struct {
 func newDraft(d Diagnosis) *draft {
 	out := &draft{Diagnosis: d.clone()}
 	for _, f := range d.Input.Files {
-		out.lines = append(out.lines, slices.Collect(strings.Lines(f.Text)))
+		// As Read decodes it: a secret in UTF-16 would go unseen.
+		lines := paste.SplitLines(f.Text)
+		for i := range lines {
+			lines[i] += "\n"
+		}
+		out.lines = append(out.lines, lines)
 	}
 	return out
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/internal/paste"
 )
 
 // Receipt renders what was read, and the faults found in it. Its first line stands alone.
@@ -96,26 +97,25 @@ func Error(err error, files []sim.File, o Options) string {
 		return p.String()
 	}
 	for _, f := range files {
-		if line, ok := lineAt(f.Text, e.Line); ok && f.Name == e.File {
-			q := sim.Quote{Place: e.Place, Text: line}
-			if runes := []rune(line); e.Column > 0 && e.Column <= len(runes) {
-				q.From = len(string(runes[:e.Column-1]))
-				word, _, _ := strings.Cut(line[min(q.From, len(line)):], " ")
-				q.To = q.From + len(word)
-			}
-			p.quote(q, sim.ToneDrop, "")
+		if f.Name != e.File || e.Line < 1 {
+			continue
+		}
+		if lines := paste.SplitLines(f.Text); e.Line <= len(lines) {
+			p.quote(quoteColumn(e.Place, lines[e.Line-1], e.Column), sim.ToneDrop, "")
 		}
 	}
 	list(p, join(" ", e.Field, "could be"), e.Choices, 20, p.item)
 	return p.String()
 }
 
-// lineAt returns a line of text, counted from 1, without its ending.
-func lineAt(text string, number int) (string, bool) {
-	for line := range strings.Lines(text) {
-		if number--; number == 0 {
-			return strings.TrimRight(line, "\r\n"), true
+// quoteColumn underlines the word of a line that starts at a column, if there is one.
+func quoteColumn(at sim.Place, line string, column int) sim.Quote {
+	q := sim.Quote{Place: at, Text: line}
+	for i := range line {
+		if column--; column == 0 {
+			word, _, _ := strings.Cut(line[i:], " ")
+			q.From, q.To = i, i+len(word)
 		}
 	}
-	return "", false
+	return q
 }

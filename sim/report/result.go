@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/internal/shell"
 )
 
 // Result renders the answer to a query. Its first line stands alone.
@@ -135,7 +136,7 @@ func assumeHint(id string, answers []string) string {
 	if id == "" || len(answers) == 0 {
 		return ""
 	}
-	return "--assume " + shellWord(id) + "=" + strings.Join(answers, "|")
+	return "--assume " + shell.Quote(id) + "=" + strings.Join(answers, "|")
 }
 
 func (p page) suspect(s sim.Suspect) {
@@ -177,11 +178,4 @@ func (p page) assumption(a sim.Assumption) {
 
 func (p page) diagnostic(d sim.Diagnostic) {
 	p.item(join(": ", where(d.Place), string(d.Severity), d.Message))
-}
-
-func shellWord(word string) string {
-	if !strings.ContainsFunc(word, func(r rune) bool { return r > '~' || r <= ' ' || strings.ContainsRune("!\"#$&'()*;<>?[\\]^`{|}~", r) }) && word != "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
