@@ -1,0 +1,142 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/whydrop/whydrop/sim"
+)
+
+// A cost is what a process took: user and system time on all its threads, and its peak resident memory in bytes.
+type cost struct {
+	CPU    time.Duration
+	Memory int64
+	Status int
+}
+
+// launchArgument makes this program run another and print its cost. A child's peak memory starts from its parent's,
+// so the parent has to be a fresh, small process.
+const launchArgument = "launch"
+
+func launch(output string, command []string) error {
+	file, err := os.Create(output)
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr = file, os.Stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		return err
+	}
+	usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	c := cost{CPU: cpuTime(usage), Memory: usage.Maxrss, Status: cmd.ProcessState.ExitCode()}
+	if runtime.GOOS != "darwin" {
+		c.Memory *= 1024
+	}
+	return errors.Join(json.NewEncoder(os.Stdout).Encode(c), file.Close())
+}
+
+func cpuTime(usage *syscall.Rusage) time.Duration {
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// process returns the median cost of a command, and what it printed.
+func (b *bench) process(command ...string) (cost, []byte, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return cost{}, nil, err
+	}
+	output := filepath.Join(b.folder, "output")
+	costs := make([]cost, b.runs)
+	for i := range costs {
+		launcher := exec.Command(self, append([]string{launchArgument, output}, command...)...)
+		launcher.Stderr = os.Stderr
+		printed, err := launcher.Output()
+		if err := cmp.Or(err, json.Unmarshal(printed, &costs[i])); err != nil {
+			return cost{}, nil, fmt.Errorf("%s: %w", command[0], err)
+		}
+	}
+	printed, err := os.ReadFile(output)
+	return cost{
+		CPU:    median(costs, func(c cost) time.Duration { return c.CPU }),
+		Memory: median(costs, func(c cost) int64 { return c.Memory }),
+		Status: costs[0].Status,
+	}, printed, err
+}
+
+func median[T any, V cmp.Ordered](items []T, value func(T) V) V {
+	values := make([]V, len(items))
+	for i, item := range items {
+		values[i] = value(item)
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+// trace returns the cost of `whydrop trace --json` on a workload, having checked its answer.
+func (b *bench) trace(w workload) (cost, error) {
+	path, err := b.write(w.name, "node.txt", w.paste)
+	if err != nil {
+		return cost{}, err
+	}
+	c, printed, err := b.process(b.whydrop, "trace", "--json", "--flow", w.flow.String(), path)
+	if err != nil {
+		return c, err
+	}
+	var result sim.Result
+	if err := json.Unmarshal(printed, &result); err != nil {
+		return c, fmt.Errorf("%s: %w", w.name, err)
+	}
+	return c, w.check(&result)
+}
+
+// restore returns the CPU time that iptables takes to check a rule set, in a network namespace of its own.
+func (b *bench) restore(rules string) (time.Duration, error) {
+	path, err := b.write("baseline", "rules", rules)
+	if err != nil {
+		return 0, err
+	}
+	command := []string{"unshare", "--net"}
+	if os.Geteuid() != 0 {
+		command = append(command, "--map-root-user")
+	}
+	command = append(command, "env", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin", "XTABLES_LOCKFILE="+path+".lock", "iptables-legacy-restore", "--test", path)
+	c, _, err := b.process(command...)
+	if err == nil && c.Status != 0 {
+		err = fmt.Errorf("iptables-legacy-restore --test ended with status %d", c.Status)
+	}
+	return c.CPU, err
+}
+
+func (b *bench) write(folder, name, text string) (string, error) {
+	if err := os.MkdirAll(filepath.Join(b.folder, folder), 0o777); err != nil {
+		return "", err
+	}
+	path := filepath.Join(b.folder, folder, name)
+	return path, os.WriteFile(path, []byte(text), 0o666)
+}
+
+// call returns the median CPU time of a function in this process. It is given the number of its run.
+func (b *bench) call(f func(run int) error) (time.Duration, error) {
+	times := make([]time.Duration, b.runs)
+	for i := range times {
+		runtime.GC()
+		var before, after syscall.Rusage
+		if err := errors.Join(syscall.Getrusage(syscall.RUSAGE_SELF, &before), f(i), syscall.Getrusage(syscall.RUSAGE_SELF, &after)); err != nil {
+			return 0, err
+		}
+		times[i] = cpuTime(&after) - cpuTime(&before)
+	}
+	return median(times, func(d time.Duration) time.Duration { return d }), nil
+}
