@@ -72,7 +72,7 @@ func (s *story) tell(line string) {
 		s.cue = ""
 	}
 	for i, word := range all {
-		aiming := i+1 < len(all) && all[i+1] == "to" && strings.HasPrefix(word, "tr") // "I am trying to forward a port with:"
+		aiming := i+1 < len(all) && all[i+1] == "to" && strings.HasPrefix(word, "try") // "I am trying to forward a port with:"
 		polite := strings.HasPrefix(word, "you") && i+2 < len(all) && all[i+2] == "see"
 		if attemptCues.has(word) && !aiming && !polite {
 			s.cue = word

@@ -19,7 +19,8 @@ func announced(line string) (printer, bool) {
 		}
 		pr := printer{words: command, formats: formatsPrintedBy(command), filtered: strings.Contains(line, "grep")}
 		// "the route" and "my ip address" are English, unless the line is a heading.
-		if english := !strings.Contains(strings.Join(command, " "), "-") && len(fields) > len(command)+4; len(pr.formats) > 0 && !english {
+		quoted := !isLetter(fields[i][0]) || i > 0 && fields[i-1] == "of"
+		if english := !quoted && !strings.Contains(strings.Join(command, " "), "-") && len(fields) > len(command)+4; len(pr.formats) > 0 && !english {
 			found = append(found, pr)
 		}
 		i += len(command) - 1

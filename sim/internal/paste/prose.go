@@ -58,7 +58,7 @@ func isProse(line string) bool {
 	}
 	capital := line[0] >= 'A' && line[0] <= 'Z' && (len(line) == 1 || line[1] >= 'a' || line[1] == ' ')
 	return line[0] == '#' || strings.HasPrefix(line, "**") || strings.HasSuffix(line, ":") || strings.HasSuffix(line, "?") ||
-		capital && plain*3 >= len(all)*2 || plain == len(all) && strings.HasSuffix(line, ".")
+		capital && (plain*3 >= len(all)*2 || len(all) == 2 && len(all[1]) <= 2) || plain == len(all) && strings.HasSuffix(line, ".")
 }
 
 // unglue splits off a sentence that lost the line break before it, as in "... rules listThis is not".

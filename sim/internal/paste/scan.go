@@ -2,6 +2,7 @@ package paste
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/edit"
@@ -62,6 +63,9 @@ func (s *scanner) findStops() {
 		}
 		c, ok := s.typedAt(i, new(shell.Script))
 		if !ok {
+			if s.followsSave(i) && s.headsHost(i) {
+				s.stops = append(s.stops, i)
+			}
 			continue
 		}
 		if c.isSure() || s.isAnswered(c, i+c.lines) {
@@ -72,6 +76,26 @@ func (s *scanner) findStops() {
 		}
 		i += c.lines - 1
 	}
+}
+
+// headsHost reports whether line i is a heading such as "## node2", which a reader would take for a comment.
+func (s *scanner) headsHost(i int) bool {
+	line := s.lines[i].Text
+	if !strings.HasPrefix(line, "#") || strings.Count(line, " ") > 4 {
+		return false
+	}
+	l, _ := labelIn(line)
+	return l.sure || l.name != "" && strings.HasPrefix(line, "##")
+}
+
+// followsSave reports whether line i comes between the tables of a rule set, or after the last.
+func (s *scanner) followsSave(i int) bool {
+	for before := i - 1; before >= max(0, i-3); before-- {
+		if line := s.lines[before].Text; line != "" {
+			return line == "COMMIT" || strings.HasPrefix(line, "# Completed") || line == "}" && strings.HasPrefix(s.lines[i].Text, "## ")
+		}
+	}
+	return false
 }
 
 // splitLine notes that line i starts with the end of what came before its prompt.
@@ -135,7 +159,7 @@ func (s *scanner) read(i int) int {
 	dedent(s.lines[i:])
 	c, ok := s.typedAt(i, &s.script)
 	ok = ok && !s.isComment(c, i)
-	if !ok || !c.isSure() && !c.prints() && !c.changes() { // "bridge name ..." and "# ping" may start a dump
+	if !ok && !s.headsHost(i) || ok && !c.isSure() && !c.prints() && !c.changes() { // "bridge name ..." and "# ping" may start a dump
 		if n := s.dump(i); n > 0 {
 			return n
 		}

@@ -39,8 +39,11 @@ func isSeparator(r rune) bool { return strings.ContainsRune("-_. ", r) }
 
 // trimDumpWords returns a stem without the words at its ends that say what the file shows: "gw" for "gw-ip-route".
 func trimDumpWords(stem string) string {
-	says := func(word string) bool { return isDumpWord(word) && len(word) > 1 && isLetter(word[0]) }
-	if !slices.ContainsFunc(strings.FieldsFunc(stem, isSeparator), func(word string) bool { return !isDumpWord(word) }) {
+	says := func(word string) bool {
+		return isDumpWord(word) && len(word) > 1 && isLetter(word[0]) && isLetter(word[1])
+	}
+	if all := strings.FieldsFunc(stem, isSeparator); slices.ContainsFunc(all, says) && (says(all[0]) || !isLetter(all[0][0])) &&
+		!slices.ContainsFunc(all, func(word string) bool { return !isDumpWord(word) }) {
 		return ""
 	}
 	for i, r := range stem {

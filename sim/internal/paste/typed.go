@@ -47,8 +47,10 @@ func (t *text) typedAt(i int, script *shell.Script) (c typed, ok bool) {
 	line := trimIndent(t.lines[i].Text)
 	if t.traits[i]&marked != 0 {
 		var command string
-		if c.before, c.prompt, command, ok = cutPrompt(line); ok {
+		if c.before, c.prompt, command, ok = cutPrompt(line); ok && (c.isSure() || startsCommand(command, true)) {
 			line = command
+		} else {
+			c, ok = typed{}, false
 		}
 		if host := hostAbove(t.lines[max(0, i-1)].Text); ok && host != "" {
 			c.prompt = prompt{id: "@" + host, host: host}
@@ -64,6 +66,9 @@ func (t *text) typedAt(i int, script *shell.Script) (c typed, ok bool) {
 	}
 	c.pipelines, c.lines, c.err = t.parse(line, i, script)
 	if c.err != nil {
+		if !slices.ContainsFunc(words(line), networkTools.has) {
+			c.err = nil // it would not have mattered
+		}
 		return c, certain || !isProse(line)
 	}
 	return c, certain || !slices.ContainsFunc(c.pipelines, isSentence) || c.prompt.id != "" && !namesTool(c.pipelines)
