@@ -18,7 +18,7 @@ func mayHaveMarkup(line string) bool {
 	case '[', '{':
 		return len(line) > 1 && line[1] > '9' || strings.HasPrefix(line, "[/")
 	default:
-		return last == '`' || last == '>' || last == ']' || last == '}'
+		return last == '`' || last == '>' || (last == ']' || last == '}') && len(line) > 1 && isLetter(line[len(line)-2])
 	}
 }
 
