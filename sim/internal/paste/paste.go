@@ -17,6 +17,8 @@ import (
 const (
 	MaxBytes = 64 << 20
 	MaxLines = 4 << 20 // in one file
+	// MaxSteps bounds the dumps, commands and lines of prose in one file. The lines within a dump or a long log do not count.
+	MaxSteps = 200_000
 )
 
 // A File is a pasted text with the user's corrections to it, each under the number of its line.
@@ -70,7 +72,10 @@ func Read(files []File) (*Result, error) {
 	b := newBuilder(unmask(texts))
 	byFile := make([][]*piece, len(texts))
 	for i, t := range texts {
-		s := scan(t)
+		s, err := scan(t)
+		if err != nil {
+			return nil, err
+		}
 		byFile[i], b.Diagnostics = s.pieces, append(b.Diagnostics, s.diagnostics...)
 	}
 	assignHosts(byFile)

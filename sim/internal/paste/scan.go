@@ -1,8 +1,8 @@
 package paste
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/edit"
@@ -36,89 +36,25 @@ type scanner struct {
 	session    session
 	story      story
 	output     output
+	skimmer    skimmer
+	steps      int
 	stray      stray
 	probe      dump.Block // reused, since every line of prose is offered to every format
 	unknown    printer    // stands for the command of a dump that has none
 }
 
-func scan(t *text) *scanner {
+func scan(t *text) (*scanner, error) {
 	s := &scanner{text: t}
 	s.findStops()
 	for i := 0; i < len(t.lines); {
+		if s.steps > MaxSteps {
+			return nil, &Error{File: t.source.Name, Line: int(t.lines[i].Number),
+				Message: fmt.Sprintf("the text has more than the limit of %d commands and lines outside dumps; leave out what is no dump", MaxSteps)}
+		}
 		i += s.step(i)
 	}
 	s.endOutput(prompt{}, true)
-	return s
-}
-
-// findStops marks the fences, the sure prompts, and the doubtful commands that have their output after them.
-func (s *scanner) findStops() {
-	for i := 0; i < len(s.lines); i++ {
-		if s.traits[i]&fence != 0 {
-			s.stops = append(s.stops, i)
-			continue
-		}
-		if line := trimIndent(s.lines[i].Text); s.traits[i]&marked == 0 && (line == "" || line[0] < 'a' && line[0] != '/') {
-			continue
-		}
-		c, ok := s.typedAt(i, new(shell.Script))
-		if !ok {
-			if s.followsSave(i) && s.headsHost(i) {
-				s.stops = append(s.stops, i)
-			}
-			continue
-		}
-		if c.isSure() || s.isAnswered(c, i+c.lines) {
-			if c.before != "" {
-				s.splitLine(i, c.before)
-			}
-			s.stops = append(s.stops, i)
-		}
-		i += c.lines - 1
-	}
-}
-
-// headsHost reports whether line i is a heading such as "## node2", which a reader would take for a comment.
-func (s *scanner) headsHost(i int) bool {
-	line := s.lines[i].Text
-	if !strings.HasPrefix(line, "#") || strings.Count(line, " ") > 4 {
-		return false
-	}
-	l, _ := labelIn(line)
-	return l.sure || l.name != "" && strings.HasPrefix(line, "##")
-}
-
-// followsSave reports whether line i comes between the tables of a rule set, or after the last.
-func (s *scanner) followsSave(i int) bool {
-	for before := i - 1; before >= max(0, i-3); before-- {
-		if line := s.lines[before].Text; line != "" {
-			return line == "COMMIT" || strings.HasPrefix(line, "# Completed") || line == "}" && strings.HasPrefix(s.lines[i].Text, "## ")
-		}
-	}
-	return false
-}
-
-// splitLine notes that line i starts with the end of what came before its prompt.
-func (s *scanner) splitLine(i int, before string) {
-	if s.glued == nil {
-		s.glued = map[int]string{}
-	}
-	s.glued[i] = trimIndent(s.lines[i].Text)[len(before):]
-	s.lines[i].Text = s.lines[i].Text[:len(s.lines[i].Text)-len(s.glued[i])]
-}
-
-// isAnswered reports whether a dump that the command prints starts at line i, or after some blank lines.
-func (s *scanner) isAnswered(c typed, i int) bool {
-	const looked = 4
-	for end := min(i+looked, len(s.lines)); i < end && s.lines[i].Text == ""; {
-		i++
-	}
-	return i < len(s.lines) && slices.ContainsFunc(c.pipelines, func(p shell.Pipeline) bool {
-		pr := printerOf(p)
-		s.probe = pr.block(s.text, s.lines[i:min(i+looked, len(s.lines))])
-		_, n := longest(pr.formats, &s.probe)
-		return n > 0
-	})
+	return s, nil
 }
 
 // step reads what starts at line i, and returns how many lines that is. It returns 0 only after it has changed the line.
@@ -156,6 +92,13 @@ func (s *scanner) keepLastLine(i int) {
 }
 
 func (s *scanner) read(i int) int {
+	if s.skimmer.skips(s.lines[i].Text) && (len(s.stops) == 0 || s.stops[0] != i) {
+		if s.stray.lines > 0 {
+			s.stray.add(i)
+		}
+		return 1
+	}
+	s.steps++
 	dedent(s.lines[i:])
 	c, ok := s.typedAt(i, &s.script)
 	ok = ok && !s.isComment(c, i)
@@ -165,9 +108,11 @@ func (s *scanner) read(i int) int {
 		}
 	}
 	if !ok {
+		s.skimmer.missed(s.lines[i].Text)
 		s.other(i)
 		return 1
 	}
+	s.steps, s.skimmer = s.steps+c.steps()-1, skimmer{}
 	s.command(i, c)
 	return c.lines
 }
@@ -250,6 +195,7 @@ func (s *scanner) dump(i int) int {
 	pr.answered, s.output.started, s.output.last = true, true, p
 	s.pieces = append(s.pieces, p)
 	s.story.showed()
+	s.skimmer = skimmer{}
 	return n
 }
 

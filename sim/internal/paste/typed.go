@@ -34,6 +34,9 @@ type typed struct {
 // isSure reports whether the prompt alone shows that this is a command.
 func (c *typed) isSure() bool { return c.prompt.id != "" && !c.prompt.doubtful }
 
+// steps is what the line counts towards MaxSteps.
+func (c *typed) steps() int { return max(1, len(c.pipelines)) }
+
 func (c *typed) prints() bool {
 	return slices.ContainsFunc(c.pipelines, func(p shell.Pipeline) bool { return len(printerOf(p).formats) > 0 })
 }

@@ -1,0 +1,82 @@
+package paste
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/shell"
+)
+
+// findStops marks the fences, the sure prompts, and the doubtful commands that have their output after them.
+func (s *scanner) findStops() {
+	for i, commands := 0, 0; i < len(s.lines); i++ {
+		if s.traits[i]&fence != 0 {
+			s.stops = append(s.stops, i)
+			continue
+		}
+		if line := trimIndent(s.lines[i].Text); s.traits[i]&marked == 0 && (line == "" || line[0] < 'a' && line[0] != '/') {
+			continue
+		}
+		c, ok := s.typedAt(i, new(shell.Script))
+		if !ok {
+			if s.followsSave(i) && s.headsHost(i) {
+				s.stops = append(s.stops, i)
+			}
+			continue
+		}
+		if commands += c.steps(); commands > MaxSteps {
+			s.steps = commands
+			return
+		}
+		if c.isSure() || s.isAnswered(c, i+c.lines) {
+			if c.before != "" {
+				s.splitLine(i, c.before)
+			}
+			s.stops = append(s.stops, i)
+		}
+		i += c.lines - 1
+	}
+}
+
+// headsHost reports whether line i is a heading such as "## node2", which a reader would take for a comment.
+func (s *scanner) headsHost(i int) bool {
+	line := s.lines[i].Text
+	if !strings.HasPrefix(line, "#") || strings.Count(line, " ") > 4 {
+		return false
+	}
+	l, _ := labelIn(line)
+	return l.sure || l.name != "" && strings.HasPrefix(line, "##")
+}
+
+// followsSave reports whether line i comes between the tables of a rule set, or after the last.
+func (s *scanner) followsSave(i int) bool {
+	for before := i - 1; before >= max(0, i-3); before-- {
+		if line := s.lines[before].Text; line != "" {
+			return line == "COMMIT" || strings.HasPrefix(line, "# Completed") || line == "}" && strings.HasPrefix(s.lines[i].Text, "## ")
+		}
+	}
+	return false
+}
+
+// splitLine notes that line i starts with the end of what came before its prompt.
+func (s *scanner) splitLine(i int, before string) {
+	if s.glued == nil {
+		s.glued = map[int]string{}
+	}
+	s.glued[i] = trimIndent(s.lines[i].Text)[len(before):]
+	s.lines[i].Text = s.lines[i].Text[:len(s.lines[i].Text)-len(s.glued[i])]
+}
+
+// isAnswered reports whether a dump that the command prints starts at line i, or after some blank lines.
+func (s *scanner) isAnswered(c typed, i int) bool {
+	const looked = 4
+	for end := min(i+looked, len(s.lines)); i < end && s.lines[i].Text == ""; {
+		i++
+	}
+	return i < len(s.lines) && slices.ContainsFunc(c.pipelines, func(p shell.Pipeline) bool {
+		pr := printerOf(p)
+		s.probe = pr.block(s.text, s.lines[i:min(i+looked, len(s.lines))])
+		_, n := longest(pr.formats, &s.probe)
+		return n > 0
+	})
+}
