@@ -93,7 +93,7 @@ func (*listGrammar) kind(text string) lineKind {
 	if name, ok := strings.CutPrefix(text, "Table: "); ok && isTable(name) {
 		return titleLine
 	}
-	if head := text[:min(len(text), 200)]; text[0] != '-' && (strings.Contains(head, "--") || strings.Contains(head, "::") || strings.Contains(head, "anywhere") || strings.Contains(head, "/") || strings.Contains(head, "f ") || strings.Count(head, ":") > 6 || strings.Contains(head, " - ")) {
+	if mayBeRow(text) {
 		if _, starts, _ := parseRow(text); starts {
 			return ruleLine
 		}

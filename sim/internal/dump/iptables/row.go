@@ -27,6 +27,17 @@ type row struct {
 // maxColumns is how many words a row has up to its destination.
 const maxColumns = 11
 
+// mayBeRow turns most other lines away cheaply: a row has its opt column or an IPv6 address.
+func mayBeRow(text string) bool {
+	head := text[:min(len(text), 200)]
+	for _, sign := range [...]string{"-- ", "::", "anywhere", " -f ", " !f ", " - ", "–", "—", "ip6-"} {
+		if strings.Contains(head, sign) {
+			return text[0] != '-'
+		}
+	}
+	return strings.HasSuffix(head, " --") || strings.Count(head, ":") > 6
+}
+
 // parseRow finds the columns of a row. It reports whether the text starts as one, and whether it goes on to its destination.
 func parseRow(text string) (r row, starts, whole bool) {
 	var room [maxColumns]word
@@ -93,7 +104,10 @@ func (r *row) fill(columns []word, targeted bool) (starts, whole bool) {
 		return true, isHostColumn(r.source.text) && isHostColumn(r.destination.text)
 	}
 	// ip6tables before 1.8.9 leaves the opt column blank, so less tells the row from prose.
-	starts = isAddressColumn(r.source.text) || isAddressColumn(r.destination.text)
+	starts = isAddressColumn(r.source.text) || isAddressColumn(r.destination.text) && strings.ContainsAny(r.source.text, ".-")
+	if r.fragment.text == "" && (r.proto.text == "ip" || familyOfLine(r.source.text+" "+r.destination.text) == model.IPv4) {
+		return false, false
+	}
 	return starts, starts && isHostColumn(r.source.text) && isHostColumn(r.destination.text)
 }
 
