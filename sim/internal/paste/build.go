@@ -122,34 +122,6 @@ func (b *builder) read(p *piece) {
 	b.Dumps = append(b.Dumps, d)
 }
 
-// judge settles which commands start on, now that the dumps are known and before any command has changed a host.
-func (b *builder) judge(changes []*piece) {
-	builds := map[string]bool{} // the hosts that some command sets up
-	for _, p := range changes {
-		c, h := p.change, b.hosts[p.host]
-		if h == nil {
-			h = &model.Host{}
-		}
-		if shownByDump(c.words, b.World, h) {
-			c.off("a dump shows the state that it would change")
-		}
-		builds[p.host] = builds[p.host] || c.on && !tearsDown(c.words)
-	}
-	if len(b.Dumps) == 0 && !slices.Contains(slices.Collect(maps.Values(builds)), true) {
-		for _, p := range changes {
-			if c := p.change; c.told {
-				c.on, c.why = true, "it is an attempt, but the paste shows nothing else"
-				builds[p.host] = builds[p.host] || !tearsDown(c.words)
-			}
-		}
-	}
-	for _, p := range changes {
-		if c := p.change; tearsDown(c.words) && !builds[p.host] {
-			c.off("it only clears the firewall, as a cure does")
-		}
-	}
-}
-
 func (b *builder) apply(p *piece) {
 	c := p.change
 	listed := Command{At: p.at, Host: p.host, Text: c.pipeline.Text, On: c.on, Why: c.why}

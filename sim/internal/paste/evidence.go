@@ -1,11 +1,40 @@
 package paste
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
+
+// judge settles which commands start on, now that the dumps are known and before any command has changed a host.
+func (b *builder) judge(changes []*piece) {
+	for _, p := range changes {
+		if shownByDump(p.change.words, b.World, cmp.Or(b.hosts[p.host], &model.Host{})) {
+			p.change.off("a dump shows the state that it would change")
+		}
+	}
+	if len(b.Dumps) == 0 && !slices.ContainsFunc(changes, func(p *piece) bool { return p.change.builds() }) {
+		for _, p := range changes {
+			if c := p.change; c.told {
+				c.on, c.why = true, "it is an attempt, but the paste shows nothing else"
+			}
+		}
+	}
+	rebuilt := map[string]bool{} // the hosts that a later command sets up
+	for _, p := range slices.Backward(changes) {
+		if tearsDown(p.change.words) && !rebuilt[p.host] {
+			p.change.off("it only clears the firewall, as a cure does")
+		}
+		rebuilt[p.host] = rebuilt[p.host] || p.change.builds()
+	}
+}
+
+// builds reports whether a command is on and adds something, which neither a flush nor an open policy does.
+func (c *change) builds() bool {
+	return c.on && !tearsDown(c.words) && (!slices.Contains(c.words, "-P") || !slices.Contains(c.words, "ACCEPT"))
+}
 
 // shownByDump reports whether a dump already tells the state of what a command changes.
 // The dump is then believed: it either has the command's effect in it, or was taken before an attempt.

@@ -140,8 +140,9 @@ func (g *group) canJoin(host *group, hosts []*group) bool {
 	case g.shows(addressing) && host.shows(addressing) && shareAddress(g.sketch(addressing), host.sketch(addressing)):
 		return true
 	case g.container != host.container:
-		// Dumps before any heading are the machine's, unless a container is all that the file is about.
-		return g.origin < fromHeading && len(hosts) == 1 && !g.shows(firewall) && !g.shows(addressing)
+		// Dumps under no heading are a machine's, unless the "container" is all that the file is about: BusyBox runs routers too.
+		router := host.origin != fromPrompt && len(ownAddresses(host.sketch(addressing))) > 1
+		return g.origin < fromHeading && len(hosts) == 1 && (router || !g.shows(firewall) && !g.shows(addressing))
 	case g.origin == unnamed:
 		return host.origin != fromHeading || isSelf(host.name) || !g.overlaps(host)
 	case g.origin == fromWord:

@@ -14,8 +14,9 @@ type output struct {
 	prompt   prompt
 	printers []printer
 	changes  []*piece
-	typed    bool   // the command was typed, and not only named in a heading
-	started  bool   // a line of it was seen
+	typed    bool // the command was typed, and not only named in a heading
+	started  bool // a line of it was seen
+	failed   bool
 	last     *piece // the latest dump, until prose comes
 }
 
@@ -25,8 +26,9 @@ func (s *scanner) other(i int) {
 	o := &s.output
 	switch {
 	case isChatter(line):
-	case o.typed && !o.started && (o.expectsDump() || o.changes != nil) && isComplaint(line):
+	case o.typed && (o.expectsDump() || o.changes != nil && !o.started) && isComplaint(line):
 		s.failed(i, line)
+	case o.failed && !isProse(line): // the rest of the complaint
 	case (o.expectsDump() && o.typed || o.last != nil) && !isProse(line):
 		o.started = true
 		s.stray.add(i)
@@ -49,9 +51,9 @@ func (s *scanner) failed(i int, complaint string) {
 	if s.output.changes == nil {
 		s.report(model.Note, s.at(i, i+1), "the command failed, so what it would have shown is unknown: %s", excerpt(complaint))
 	}
-	s.output.started = true
-	if len(s.output.printers) == 1 {
-		s.output.printers[0].formats = nil
+	s.stray.end(s, false)
+	if s.output.started = true; len(s.output.printers) == 1 {
+		s.output.printers[0].filtered, s.output.failed = true, true
 	}
 }
 

@@ -1,6 +1,10 @@
 package paste
 
-import "github.com/whydrop/whydrop/sim/internal/shell"
+import (
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/shell"
+)
 
 // A speaker is who showed a dump, as far as the text around it tells.
 type speaker struct {
@@ -30,12 +34,25 @@ type session struct {
 	current  speaker // of the latest command
 	machine  speaker // the latest that is no container
 	adrift   bool    // prose came since the latest command
+	aside    *aside  // set until a dump or a change comes under the heading
+}
+
+// An aside keeps what held before a heading, in case that turns out to be a passing remark.
+type aside struct {
+	heading  label
+	machine  speaker
+	sentence bool
 }
 
 // told takes in a line of prose.
 func (s *session) told(line string) {
+	// "From the client I get a timeout", with or without its curl, does not make the client the subject of what is said next.
+	if s.aside != nil && line[0] < 'a' && (!s.fresh || s.aside.sentence) {
+		s.heading, s.machine, s.fresh, s.aside = s.aside.heading, s.aside.machine, false, nil
+	}
 	s.adrift = true
 	if l, ok := labelIn(line); ok {
+		s.aside = &aside{heading: s.heading, machine: s.machine, sentence: len(words(line)) > 5 || strings.HasSuffix(line, ".")}
 		s.heading, s.fresh = l, true
 	}
 }
@@ -45,6 +62,9 @@ func (s *session) prompted(p prompt) {
 	if p.id == "" {
 		s.entering = shell.Place{}
 		return
+	}
+	if p.id == "~" && s.prompt.container { // the same shell, in its home folder
+		p = s.prompt
 	}
 	if s.entering.Name != "" && (p.host == "" || p.id == s.prompt.id || s.entering.Kind == shell.Container) {
 		s.bind(p.id, s.speaker(s.entering))
@@ -126,7 +146,7 @@ func (s *session) speaker(inside shell.Place) speaker {
 	default:
 		s.current = s.machine
 	}
-	if s.fresh = false; !s.current.container {
+	if s.fresh, s.aside = false, nil; !s.current.container {
 		s.machine = s.current
 	}
 	return s.current
