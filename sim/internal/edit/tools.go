@@ -12,6 +12,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/dump/ipvs"
 	"github.com/whydrop/whydrop/sim/internal/dump/nft"
 	"github.com/whydrop/whydrop/sim/internal/dump/sysctl"
+	"github.com/whydrop/whydrop/sim/internal/dump/ufw"
 )
 
 const toolNames = "iptables, nft, ipset, ip, bridge, sysctl, ufw, firewall-cmd and gcloud"
@@ -21,6 +22,7 @@ var tools = sync.OnceValue(func() []dump.Tool {
 		iptables.Tools(),
 		nft.Tools(),
 		ipset.Tools(),
+		ufw.Tools(),
 		sysctl.Tools(),
 		ipvs.Tools(),
 		gcloud.Tools(),

@@ -13,6 +13,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/dump/nft"
 	"github.com/whydrop/whydrop/sim/internal/dump/sockets"
 	"github.com/whydrop/whydrop/sim/internal/dump/sysctl"
+	"github.com/whydrop/whydrop/sim/internal/dump/ufw"
 )
 
 // A subject is what a format tells about.
@@ -33,7 +34,7 @@ type format struct {
 // formats lists every reader. Where two take the same line, the one that takes more wins, and then the earlier.
 var formats = sync.OnceValue(func() []*format {
 	return slices.Concat(
-		about(firewall, iptables.Formats(), nft.Formats(), ipset.Formats()),
+		about(firewall, iptables.Formats(), nft.Formats(), ipset.Formats(), ufw.Formats()),
 		about(addressing, iproute.Formats()),
 		about(hostState, sockets.Formats(), sysctl.Formats(), ipvs.Formats()),
 		about(cluster, gcloud.Formats()),
@@ -71,4 +72,5 @@ func longest(candidates []*format, b *dump.Block) (best *format, extent int) {
 // finish settles what depends on all of a host's dumps together.
 func finish(t *dump.Target) {
 	nft.Reconcile(t)
+	ufw.StandIn(t)
 }
