@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump/listing"
+	"github.com/whydrop/whydrop/sim/internal/dump/rtnl"
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
@@ -140,7 +141,7 @@ func (dev *linkSpec) readBrief(w *listing.Words) (addrs []model.Address) {
 			dev.readFlags(w)
 		case isPrefix && (strings.Contains(word, "/") || strings.Contains(w.Text, word+" peer ")):
 			w.Next()
-			addrs = append(addrs, model.Address{Prefix: prefix, Scope: ScopeOf(prefix.Addr())})
+			addrs = append(addrs, model.Address{Prefix: prefix, Scope: rtnl.ScopeOf(prefix.Addr())})
 		case last >= 0 && w.Take("peer"):
 			setPeer(&addrs[last], w.Prefix())
 		case last >= 0 && w.Take("metric"):
@@ -156,17 +157,6 @@ func (dev *linkSpec) readBrief(w *listing.Words) (addrs []model.Address) {
 	return addrs
 }
 
-// ScopeOf returns the scope that an address gets unless it is given one.
-func ScopeOf(addr netip.Addr) model.Scope {
-	switch {
-	case addr.IsLoopback():
-		return model.ScopeHost
-	case addr.Is6() && addr.IsLinkLocalUnicast():
-		return model.ScopeLink
-	}
-	return model.ScopeGlobal
-}
-
 func setPeer(a *model.Address, peer netip.Prefix) {
 	a.Peer, a.Prefix = peer, netip.PrefixFrom(a.Prefix.Addr(), a.Prefix.Addr().BitLen())
 }
@@ -175,7 +165,7 @@ func setPeer(a *model.Address, peer netip.Prefix) {
 func readAddress(w *listing.Words) model.Address {
 	labelled := w.Next() == "inet"
 	a := model.Address{Prefix: w.Prefix()}
-	a.Scope = ScopeOf(a.Prefix.Addr())
+	a.Scope = rtnl.ScopeOf(a.Prefix.Addr())
 	scoped := false
 	for w.More() {
 		if w.Peek() == "valid_lft" {

@@ -11,7 +11,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
-// Tools returns the commands that write settings: sysctl, echo into /proc/sys, and loading br_netfilter.
+// Tools returns the commands that write settings: sysctl, and loading br_netfilter. Package edit turns an echo into /proc/sys into sysctl.
 func Tools() []dump.Tool {
 	return []dump.Tool{
 		{Changes: func(words []string) bool { return len(writes(words)) > 0 }, Apply: applyWrites},
@@ -21,20 +21,8 @@ func Tools() []dump.Tool {
 
 // writes returns the KEY=VALUE assignments that a command makes.
 func writes(words []string) []string {
-	if args, ok := listing.Args(words, "sysctl"); ok {
-		return assignments(args)
-	}
-	if !shownBy(words, "echo printf") {
-		return nil
-	}
-	// "echo 1 > FILE", "echo 1 >FILE" or "echo 1 | sudo tee FILE".
-	text := strings.Join(words[1:], " ")
-	end, file := strings.IndexAny(text, ">|"), strings.Index(text, procSys)
-	if end < 0 || file < end {
-		return nil
-	}
-	value := strings.TrimSuffix(strings.TrimSpace(strings.TrimPrefix(text[:end], "-n ")), `\n`)
-	return []string{strings.Fields(text[file:])[0] + "=" + value}
+	args, _ := listing.Args(words, "sysctl")
+	return assignments(args)
 }
 
 func applyWrites(c dump.Command, to *dump.Target) error {
