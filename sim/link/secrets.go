@@ -18,12 +18,12 @@ type secretPattern struct {
 
 var secretPatterns = sync.OnceValue(func() []secretPattern {
 	const (
-		name  = `(?:pass(?:word|wd|phrase)?|pwd|secret|token|psk|credentials?|(?:api|access|auth|secret|private|preshared|client|certificate|encryption)[ _-]?key(?:-data|_id)?)`
+		name  = `(?:(?:\b|_)pass|pass(?:word|wd|phrase)|pwd|secret|token|psk|credentials?|(?:api|access|auth|secret|private|preshared|client|certificate|encryption)[ _-]?key(?:-data|_id)?)`
 		value = `("[^"\n]*"|'[^'\n]*'|[^\s"']+)`
 	)
 	named := []string{"pass", "pwd", "secret", "token", "psk", "credential", "key"}
 	return []secretPattern{
-		{named, regexp.MustCompile(`(?i)(?:^|[^a-z])[a-z]*?` + name + `(?:["']?[ \t]*=[ \t]*|["']?:[ \t]+|["']:)` + value)},
+		{named, regexp.MustCompile(`(?i)` + name + `(?:["']?[ \t]*=[ \t]*|["']?:[ \t]+|["']:)` + value)},
 		{named, regexp.MustCompile(`(?i)(?:\s--[\w-]*` + name + `|\bsshpass -p|: PSK|\bauth_pass|\bneighbor \S+ password)[ \t]+` + value)},
 		{[]string{"bearer ", "basic "}, regexp.MustCompile(`(?i)(?:\bBearer|Authorization: Basic) ([\w.~+/=-]{8,})`)},
 		{[]string{"://"}, regexp.MustCompile(`://[^\s/:@]*:([^\s/@]+)@`)},

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/link"
+)
+
+const shareForwarded = "share --from 198.51.100.7 --to 203.0.113.10:8080 "
+
+func TestTraceReadsTheLinkThatShareMakes(t *testing.T) {
+	sh := newShell(t)
+	sh.write("gw.txt", "Please help!\n"+sh.read("gw.txt"))
+	shared := sh.run(shareForwarded + "--base-url https://example.org/whydrop/ gw.txt")
+	require.Zero(t, shared.status, shared.stderr)
+	assert.Regexp(t, `^https://example\.org/whydrop/#trace\.1\.[\w-]+\n$`, shared.stdout)
+	assert.Contains(t, shared.stderr, "1 host name: gw")
+
+	sh.write("saved.url", shared.stdout)
+	for _, path := range []string{strings.TrimSpace(shared.stdout), "saved.url"} {
+		got := sh.run("trace --json", path)
+		assert.Equal(t, ":FORWARD DROP [0:0]", decode[sim.Result](t, got).Outcomes[0].Stops[0].Quote.Text)
+		assert.Empty(t, got.stderr)
+	}
+	assert.Contains(t, sh.run("trace saved.url --to 203.0.113.10:22").stderr, "trimmed for other flows")
+	assert.Contains(t, sh.run("trace", shared.stdout[:200]).stderr, "the link was cut short")
+}
+
+func TestTraceSaysWhenALinkHadAnotherVerdict(t *testing.T) {
+	sh := newShell(t)
+	dump := sh.read("gw.txt")
+	header := `{"input":{"files":[{"name":"gw.txt"}]},"query":{"from":"gw","to":"10.0.0.5:80"},"verdict":"timeout","sizes":[%d]}`
+	fragment, err := link.Pack(link.KindDiagnosis, fmt.Sprintf(header+"\n%s", len(dump), dump))
+	require.NoError(t, err)
+	got := sh.run("trace", fragment)
+	assert.Zero(t, got.status)
+	assert.Contains(t, got.stderr, "the verdict was timeout when the link was made")
+}
+
+func TestWhatIsTooLongForALinkBecomesAFile(t *testing.T) {
+	sh := newShell(t)
+	var members strings.Builder
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		fmt.Fprintf(&members, "add spammers 11.%d.%d.%d\n", random.IntN(256), random.IntN(256), random.IntN(256))
+	}
+	sh.write("gw.txt", sh.read("gw.txt")+"root@gw:~# ipset save\ncreate spammers hash:ip\n"+members.String())
+
+	got := sh.run(shareForwarded + "--whole gw.txt")
+	assert.Equal(t, defaultBundle+"\n", got.stdout)
+	assert.Contains(t, got.stderr, "too long for a link")
+	assert.Equal(t, 1, sh.run("trace "+defaultBundle).status)
+	assert.Contains(t, sh.run(shareForwarded+"--whole gw.txt").stderr, "file exists", "it writes over nothing")
+	assert.Less(t, len(sh.run(shareForwarded+"gw.txt").stdout), 4000, "trimmed, it fits")
+}
+
+func TestShareChecksItsFlags(t *testing.T) {
+	sh := newShell(t)
+	assert.Contains(t, sh.run(shareForwarded+"--base-url example.org gw.txt").stderr, "starts with http:// or https://")
+	assert.Contains(t, sh.run(shareForwarded+"--mask ips gw.txt").stderr, "addresses")
+	assert.Contains(t, sh.run("share gw.txt").stderr, "name the flow")
+	assert.Zero(t, sh.run("share --whole --mask comments --output all.txt gw.txt").status)
+	assert.Contains(t, sh.read("all.txt"), `--comment "masked"`)
+}

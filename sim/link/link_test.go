@@ -1,0 +1,189 @@
+package link_test
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whydrop/whydrop/scenarios"
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/link"
+)
+
+const post = `Hi all, our shop is down. The VPN has PrivateKey = c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2U= if that helps.
+
+alice@acme-edge:~$ sudo iptables-save
+*filter
+:INPUT DROP [0:0]
+:FORWARD ACCEPT [0:0]
+:OUTPUT ACCEPT [0:0]
+:GUESTS - [0:0]
+-A INPUT -s 93.184.0.0/16 -p tcp -m tcp --dport 22 -m comment --comment "the Berlin office" -j ACCEPT
+-A INPUT -p tcp -m tcp --dport 25 -m set --match-set spammers src -j ACCEPT
+-A INPUT -s 93.184.216.34/32 -p tcp -m tcp --dport 443 -m comment --comment "token=hunter2" -j REJECT --reject-with tcp-reset
+-A FORWARD -i wlan0 -j GUESTS
+-A GUESTS -d 10.9.9.9/32 -j DROP
+COMMIT
+alice@acme-edge:~$ ip addr
+2: eth0: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu 1500 qdisc fq_codel state UP group default qlen 1000
+    link/ether 3c:ec:ef:12:34:56 brd ff:ff:ff:ff:ff:ff
+    inet 81.2.69.142/23 brd 81.2.69.255 scope global eth0
+       valid_lft forever preferred_lft forever
+    inet6 2a02:c7f:1:2:3eec:efff:fe12:3456/64 scope global
+alice@acme-edge:~$ ip route
+default via 81.2.68.1 dev eth0
+81.2.68.0/23 dev eth0 proto kernel scope link src 81.2.69.142
+alice@acme-vault:~$ ip route
+default via 172.31.7.1 dev eth0
+172.31.7.0/24 dev eth0 proto kernel scope link src 172.31.7.7
+`
+
+func shopDiagnosis() link.Diagnosis {
+	return link.Diagnosis{
+		Input:    sim.Input{Files: []sim.File{{Name: "acme.txt", Text: post}}},
+		Query:    sim.Query{Flow: sim.Flow{From: "93.184.216.34", To: "81.2.69.142:443"}, Saw: sim.Refused},
+		Flows:    []sim.Expectation{{Flow: sim.Flow{From: "93.184.7.7", To: "81.2.69.142:22"}, Expect: sim.Connected}},
+		Selected: &link.Selection{Step: 2},
+	}
+}
+
+// share makes a link and opens it.
+func share(t *testing.T, d link.Diagnosis, o link.Options) (*link.Link, *link.Diagnosis) {
+	made, err := link.Make(d, o)
+	require.NoError(t, err)
+	opened, err := link.Open(link.URL("https://example.org/", made.Fragment))
+	require.NoError(t, err)
+	return made, opened
+}
+
+func trace(t *testing.T, in sim.Input, q sim.Query) *sim.Result {
+	network, err := sim.Read(in)
+	require.NoError(t, err)
+	result, err := network.Trace(q)
+	require.NoError(t, err)
+	return result
+}
+
+func TestAWholeLinkCarriesAllButSecrets(t *testing.T) {
+	want := shopDiagnosis()
+	made, got := share(t, want, link.Options{Whole: true})
+	assert.Equal(t, shopDiagnosis(), want, "what was given is not changed")
+	assert.Equal(t, []string{"2 keys or secrets"}, made.Withholds)
+	assert.NotRegexp(t, "c2VjcmV0|hunter2", got.Input.Files[0].Text)
+	assert.Contains(t, got.Input.Files[0].Text, "our shop is down")
+
+	want.Input, want.Verdict = got.Input, sim.Refused
+	assert.Equal(t, want, *got)
+}
+
+func TestASecretInUTF16IsFound(t *testing.T) {
+	d, wide := shopDiagnosis(), []byte{0xff, 0xfe}
+	for _, unit := range utf16.Encode([]rune(post)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	d.Input.Files[0].Text = string(wide)
+	_, got := share(t, d, link.Options{Whole: true})
+	assert.Contains(t, got.Input.Files[0].Text, "token=REDACTED")
+}
+
+func TestTrimmingKeepsWhatTheFlowsNeed(t *testing.T) {
+	made, got := share(t, shopDiagnosis(), link.Options{})
+	text := got.Input.Files[0].Text
+	assert.NotRegexp(t, "shop|acme-vault|GUESTS|valid_lft", text)
+	assert.Contains(t, text, "--dport 25", "the chain that stops the packet stays whole")
+	assert.True(t, got.Trimmed)
+	assert.Contains(t, trace(t, got.Input, got.Query).Outcomes[0].Stops[0].Quote.Text, "--dport 443")
+	assert.Equal(t, sim.Connected, trace(t, got.Input, sim.Query{Flow: got.Flows[0].Flow}).Verdict)
+	assert.Contains(t, made.Reveals, "1 host name: acme-edge")
+	assert.Contains(t, made.Reveals, "1 MAC: 3c:ec:ef:12:34:56")
+}
+
+func TestEditsAndAnswersMoveWithTheirLines(t *testing.T) {
+	d := shopDiagnosis()
+	d.Query = sim.Query{Flow: sim.Flow{From: "93.184.216.34", To: "81.2.69.142:80"}}
+	d.Input.LineEdits = []sim.LineEdit{{Place: sim.Place{File: "acme.txt", Line: 11}, Text: "-A INPUT -p tcp -m u32 --u32 0x0&0x1=0x1 -m frob -j REJECT"}}
+	question := trace(t, d.Input, d.Query).Questions[0]
+	d.Query.Assume = map[string]string{question.ID: "no"}
+
+	_, got := share(t, d, link.Options{})
+	assert.Less(t, got.Input.LineEdits[0].Line, 11)
+	assert.Equal(t, sim.Timeout, trace(t, got.Input, got.Query).Verdict)
+}
+
+func TestEachMaskHidesItsKindAndKeepsTheVerdict(t *testing.T) {
+	for hidden, o := range map[string]link.Options{
+		`93\.184|81\.2\.6|2a02`:    {MaskAddresses: true},
+		`3c:ec|3eec:efff`:          {MaskMACs: true},
+		`acme|alice`:               {MaskNames: true},
+		`Berlin`:                   {MaskComments: true},
+		`93\.184|3eec|acme|Berlin`: {MaskAddresses: true, MaskMACs: true, MaskNames: true, MaskComments: true, Whole: true},
+	} {
+		made, got := share(t, shopDiagnosis(), o)
+		assert.NotRegexp(t, hidden, fmt.Sprint(got.Input, got.Query, got.Flows, made.Reveals))
+		assert.True(t, got.Masked)
+		assert.Equal(t, sim.Refused, trace(t, got.Input, got.Query).Verdict)
+		assert.Equal(t, sim.Connected, trace(t, got.Input, sim.Query{Flow: got.Flows[0].Flow}).Verdict)
+	}
+}
+
+func TestAMaskThatWouldChangeTheDiagnosisIsRefused(t *testing.T) {
+	d := shopDiagnosis()
+	// Masking moves each block apart, and this range spans many.
+	d.Input.Edits = []sim.Edit{{Host: "acme-edge", Command: "iptables -I INPUT -m iprange --src-range 50.0.0.1-120.0.0.1 -j DROP"}}
+	_, err := link.Make(d, link.Options{MaskAddresses: true})
+	assert.EqualError(t, err, "masking public addresses would change the diagnosis; share it without that mask")
+}
+
+func TestEveryCaseOfTheGalleryFitsAChatMessage(t *testing.T) {
+	for _, entry := range scenarios.Gallery() {
+		t.Run(entry.Name, func(t *testing.T) {
+			t.Parallel()
+			bundle, err := scenarios.Find(entry.Name)
+			require.NoError(t, err)
+			d := link.Diagnosis{Input: bundle.Input(), Query: bundle.Flows[0].Query()}
+			made, got := share(t, d, link.Options{})
+			t.Logf("%d characters", len(made.Fragment))
+			assert.LessOrEqual(t, len(made.Fragment), 4000)
+			assert.Equal(t, gist(trace(t, d.Input, d.Query)), gist(trace(t, got.Input, got.Query)))
+		})
+	}
+}
+
+// gist is what a reader takes from a result, less the line numbers.
+func gist(r *sim.Result) []string {
+	parts := []string{string(r.Verdict)}
+	for _, o := range r.Outcomes {
+		for _, s := range o.Stops {
+			parts = append(parts, s.Host+" "+s.Reason+" "+strings.TrimSpace(s.Quote.Text))
+		}
+	}
+	for _, f := range r.Fixes[:min(1, len(r.Fixes))] {
+		parts = append(parts, f.Command)
+	}
+	return parts
+}
+
+// The file was written by the first release. It must never be made again.
+func TestAVersion1LinkOpens(t *testing.T) {
+	frozen, err := os.ReadFile("testdata/version-1.url")
+	require.NoError(t, err)
+	d, err := link.Open(string(frozen))
+	require.NoError(t, err)
+	assert.Equal(t, shopDiagnosis().Query, d.Query)
+	assert.Equal(t, shopDiagnosis().Flows, d.Flows)
+	assert.Equal(t, shopDiagnosis().Selected, d.Selected)
+	assert.Equal(t, sim.Refused, d.Verdict)
+	assert.Equal(t, sim.Refused, trace(t, d.Input, d.Query).Verdict)
+}
+
+func TestTheVersion1DictionaryIsFrozen(t *testing.T) {
+	dictionary, err := os.ReadFile("dictionary-v1.txt")
+	require.NoError(t, err)
+	assert.Equal(t, "c64e5176194e3337b9547c67b17eef79b7ba352f911b6c34676934d5431ad11a", fmt.Sprintf("%x", sha256.Sum256(dictionary)))
+}
