@@ -6,13 +6,17 @@ import (
 	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/dump/conntrack"
 	"github.com/whydrop/whydrop/sim/internal/dump/gcloud"
+	"github.com/whydrop/whydrop/sim/internal/dump/iproute"
 	"github.com/whydrop/whydrop/sim/internal/dump/ipset"
 	"github.com/whydrop/whydrop/sim/internal/dump/iptables"
 	"github.com/whydrop/whydrop/sim/internal/dump/ipvs"
+	"github.com/whydrop/whydrop/sim/internal/dump/nettools"
 	"github.com/whydrop/whydrop/sim/internal/dump/nft"
 	"github.com/whydrop/whydrop/sim/internal/dump/sysctl"
 	"github.com/whydrop/whydrop/sim/internal/dump/ufw"
+	"github.com/whydrop/whydrop/sim/internal/dump/wireguard"
 )
 
 const toolNames = "iptables, nft, ipset, ip, bridge, sysctl, ufw, firewall-cmd and gcloud"
@@ -23,8 +27,12 @@ var tools = sync.OnceValue(func() []dump.Tool {
 		nft.Tools(),
 		ipset.Tools(),
 		ufw.Tools(),
+		iproute.Tools(),
+		nettools.Tools(),
 		sysctl.Tools(),
 		ipvs.Tools(),
+		wireguard.Tools(),
+		conntrack.Tools(),
 		gcloud.Tools(),
 	)
 })

@@ -5,15 +5,19 @@ import (
 	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
+	"github.com/whydrop/whydrop/sim/internal/dump/conntrack"
 	"github.com/whydrop/whydrop/sim/internal/dump/gcloud"
 	"github.com/whydrop/whydrop/sim/internal/dump/iproute"
 	"github.com/whydrop/whydrop/sim/internal/dump/ipset"
 	"github.com/whydrop/whydrop/sim/internal/dump/iptables"
 	"github.com/whydrop/whydrop/sim/internal/dump/ipvs"
+	"github.com/whydrop/whydrop/sim/internal/dump/kubectl"
+	"github.com/whydrop/whydrop/sim/internal/dump/nettools"
 	"github.com/whydrop/whydrop/sim/internal/dump/nft"
 	"github.com/whydrop/whydrop/sim/internal/dump/sockets"
 	"github.com/whydrop/whydrop/sim/internal/dump/sysctl"
 	"github.com/whydrop/whydrop/sim/internal/dump/ufw"
+	"github.com/whydrop/whydrop/sim/internal/dump/wireguard"
 )
 
 // A subject is what a format tells about.
@@ -35,9 +39,9 @@ type format struct {
 var formats = sync.OnceValue(func() []*format {
 	return slices.Concat(
 		about(firewall, iptables.Formats(), nft.Formats(), ipset.Formats(), ufw.Formats()),
-		about(addressing, iproute.Formats()),
-		about(hostState, sockets.Formats(), sysctl.Formats(), ipvs.Formats()),
-		about(cluster, gcloud.Formats()),
+		about(addressing, iproute.Formats(), nettools.Formats()),
+		about(hostState, sockets.Formats(), sysctl.Formats(), ipvs.Formats(), wireguard.Formats(), conntrack.Formats()),
+		about(cluster, gcloud.Formats(), kubectl.Formats()),
 	)
 })
 
