@@ -27,6 +27,11 @@ func Replace(text string, masks []model.Mask) string {
 	if len(masks) == 0 {
 		return text
 	}
+	for _, m := range masks {
+		if !In(m.Typed) { // a placeholder
+			text = strings.ReplaceAll(text, m.Typed, m.StandIn.String())
+		}
+	}
 	return rewrite(text, func(_ address, typed string) string {
 		for _, m := range masks {
 			if strings.EqualFold(m.Typed, typed) {
@@ -46,6 +51,9 @@ func rewrite(line string, with func(a address, typed string) string) string {
 			out.WriteString(with(a, line[a.from:a.to]))
 			done = a.to
 		}
+	}
+	if done == 0 {
+		return line
 	}
 	return out.String() + line[done:]
 }
@@ -84,17 +92,23 @@ type hiddenPart struct {
 type Table struct {
 	taken    map[prefix]bool
 	lowest   map[prefix]uint16 // the lowest last octet written after three others, masked or not
+	searched map[prefix]uint16 // how far free has looked
 	chosen   map[hiddenPart]uint16
 	listed   map[netip.Addr]bool
+	names    map[string]bool // the placeholders that get a stand-in wherever they are
 	masks    []model.Mask
 	gateways []model.Mask
 }
 
 // NewTable returns a table whose stand-ins collide with no address in the lines.
 func NewTable(lines iter.Seq[string]) *Table {
-	t := &Table{taken: map[prefix]bool{}, lowest: map[prefix]uint16{}, chosen: map[hiddenPart]uint16{}, listed: map[netip.Addr]bool{}}
+	t := &Table{
+		searched: map[prefix]uint16{}, taken: map[prefix]bool{}, lowest: map[prefix]uint16{},
+		chosen: map[hiddenPart]uint16{}, listed: map[netip.Addr]bool{}, names: map[string]bool{},
+	}
 	var partly []address // those whose last part is plain
 	for line := range lines {
+		t.noteNames(line)
 		for a := range addresses(line) {
 			if _, plain := a.value(a.size() - 1); a.masked && plain {
 				partly = append(partly, a)
@@ -168,26 +182,26 @@ func (t *Table) free(p prefix) uint16 {
 	case p.n == 3 && t.lowest[p] < 254:
 		first, count = t.lowest[p]+1, 254-t.lowest[p]
 	}
-	for part := first; part < first+count; part++ {
-		if !t.taken[p.with(part)] {
+	for part := max(first, t.searched[p]); part < first+count; part++ {
+		if t.searched[p] = part; !t.taken[p.with(part)] {
 			return part
 		}
 	}
 	return first
 }
 
-// Unmask returns the line with stand-ins for its masked addresses.
-func (t *Table) Unmask(line string) string {
-	return rewrite(line, func(a address, typed string) string {
-		standIn := t.resolve(a)
-		if m := (model.Mask{Typed: typed, StandIn: standIn}); !t.listed[standIn] && a.gateway {
-			t.gateways = append(t.gateways, m)
-		} else if !t.listed[standIn] {
-			t.masks = append(t.masks, m)
-		}
-		t.listed[standIn] = true
-		return standIn.String()
-	})
+// Unmask returns the line with stand-ins for its masked addresses and its placeholders.
+func (t *Table) Unmask(line string) string { return t.unname(rewrite(line, t.standIn)) }
+
+func (t *Table) standIn(a address, typed string) string {
+	addr := t.resolve(a)
+	if m := (model.Mask{Typed: typed, StandIn: addr}); !t.listed[addr] && a.gateway {
+		t.gateways = append(t.gateways, m)
+	} else if !t.listed[addr] {
+		t.masks = append(t.masks, m)
+	}
+	t.listed[addr] = true
+	return addr.String()
 }
 
 // Masks lists the stand-ins given so far. Where a host and its gateway are typed alike, the host comes first.

@@ -24,7 +24,14 @@ func TestStandIns(t *testing.T) {
 		"a host stays in a small subnet":     {[]string{"5.6.7.**/28", "5.6.7.65"}, []string{"5.6.7.66/28", "5.6.7.65"}},
 		"a gateway is not its own client":    {[]string{"via 5.6.7.x src 5.6.7.x"}, []string{"via 5.6.7.1 src 5.6.7.2"}},
 		"a label and a port stay":            {[]string{"to:a.b.c.d:80."}, []string{"to:11.1.1.1:80."}},
-		"IPv6":                               {[]string{"2001:db8:xxxx::1/64 2001:db8:XXXX::2"}, []string{"2001:db8:a000::1/64 2001:db8:a000::2"}},
+		"a name that an interface has": {
+			[]string{"-d <Public IP>/32 -s <friend> to:<public ip>:80", "inet <public ip>/24", "default via GW_IP dev eth0"},
+			[]string{"-d 11.1.1.1/32 -s <friend> to:11.1.1.1:80", "inet 11.1.1.1/24", "default via 11.1.1.2 dev eth0"},
+		},
+		"a name that says nothing": {
+			[]string{"inet [redacted]/24", "default via [redacted] dev ipip0", "-s [redacted]"}, []string{"inet 11.1.1.1/24", "default via 11.1.1.2 dev ipip0", "-s [redacted]"},
+		},
+		"IPv6": {[]string{"2001:db8:xxxx::1/64 2001:db8:XXXX::2"}, []string{"2001:db8:a000::1/64 2001:db8:a000::2"}},
 	} {
 		assert.Equal(t, c.want, unmasked(c.typed...), name)
 	}

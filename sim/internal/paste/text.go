@@ -2,6 +2,7 @@ package paste
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
@@ -15,7 +16,6 @@ type trait uint8
 const (
 	marked trait = 1 << iota // it is not plain, so it may hold a prompt
 	fence                    // it opened or closed a block of code
-	masked                   // it holds a masked address
 )
 
 // A text is a file as cleaned lines. A blank line is empty.
@@ -60,9 +60,7 @@ func (t *text) add(line string, number int32) {
 	var traits trait
 	if !isPlain(line) {
 		line, traits = clean(line), marked
-		if mask.In(line) {
-			traits, t.masked = marked|masked, true
-		}
+		t.masked = t.masked || mask.In(line)
 	}
 	if mayHaveMarkup(line) {
 		var isFence bool
@@ -70,6 +68,7 @@ func (t *text) add(line string, number int32) {
 			traits |= fence
 		}
 	}
+	t.masked = t.masked || mask.Named(line)
 	t.lines, t.traits = append(t.lines, dump.Line{Text: line, Number: number}), append(t.traits, traits)
 }
 
@@ -84,30 +83,22 @@ func (t *text) at(from, to int) model.Span {
 
 // unmask gives stand-ins to the masked addresses of all the texts.
 func unmask(texts []*text) []model.Mask {
-	var table *mask.Table
-	for _, t := range texts {
-		if !t.masked {
-			continue
-		}
-		if table == nil {
-			table = mask.NewTable(func(yield func(string) bool) {
-				for _, t := range texts {
-					for _, line := range t.lines {
-						if !yield(line.Text) {
-							return
-						}
-					}
+	if !slices.ContainsFunc(texts, func(t *text) bool { return t.masked }) {
+		return nil
+	}
+	table := mask.NewTable(func(yield func(string) bool) {
+		for _, t := range texts {
+			for _, line := range t.lines {
+				if !yield(line.Text) {
+					return
 				}
-			})
-		}
-		for i, traits := range t.traits {
-			if traits&masked != 0 {
-				t.lines[i].Text = table.Unmask(t.lines[i].Text)
 			}
 		}
-	}
-	if table == nil {
-		return nil
+	})
+	for _, t := range texts {
+		for i, line := range t.lines {
+			t.lines[i].Text = table.Unmask(line.Text)
+		}
 	}
 	return table.Masks()
 }

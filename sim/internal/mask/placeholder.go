@@ -1,0 +1,132 @@
+package mask
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// A placeholder is a name that stands for a whole address: <public-ip>, [REDACTED], MY_IP.
+//
+// One gets a stand-in if an interface or a route has it, since a host cannot do without those. The rules then get the same
+// stand-in for the same name. A name that only rules have is left to their readers, which try the rule both ways.
+type placeholder struct {
+	from, to int
+	after    string // the word before it
+}
+
+// placeholders yields those in the places of a line where an address may stand.
+func placeholders(line string) iter.Seq[placeholder] {
+	return func(yield func(placeholder) bool) {
+		previous := ""
+		for i := 0; i < len(line); i++ {
+			from := i
+			if n := placeholderLength(line[i:]); n > 0 {
+				if i += n; !yield(placeholder{from: from, to: i, after: previous}) {
+					return
+				}
+			}
+			for i < len(line) && line[i] != ' ' && line[i] != '\t' && line[i] != ':' {
+				i++
+			}
+			if i > from {
+				previous = line[from:i]
+			}
+		}
+	}
+}
+
+func placeholderLength(s string) int {
+	const longest = 40
+	s = s[:min(len(s), longest)]
+	if bracket := strings.IndexByte("<[", s[0]); bracket >= 0 {
+		n := strings.IndexByte(s, ">]"[bracket]) + 1
+		if n < 4 || !inToken(s[1]) || s[1] <= '9' || strings.ContainsAny(s[:n], ",:") {
+			return 0
+		}
+		return n
+	}
+	n := 0
+	for n < len(s) && (inToken(s[n]) && s[n] != ':' || s[n] == '-') {
+		n++
+	}
+	for part := range strings.FieldsFuncSeq(strings.ToLower(s[:n]), func(r rune) bool { return r == '_' || r == '-' || r == '.' }) {
+		if part = strings.TrimRight(part, "0123456789"); n > 2 && strings.HasSuffix(part, "ip") && !strings.HasSuffix(part, "ipip") || isVague(part) {
+			return n
+		}
+	}
+	return 0
+}
+
+// isVague reports whether a name says only that something was taken out, so that two of them need not be the same address.
+func isVague(name string) bool {
+	return slices.Contains([]string{"redacted", "hidden", "removed", "censored", "masked"}, strings.ToLower(strings.Trim(name, "<>[]")))
+}
+
+// defines reports whether the placeholder is the address of an interface or part of a route.
+func (p placeholder) defines(line string) bool {
+	line = strings.TrimLeft(line, " \t")
+	if strings.HasPrefix(line, "inet ") {
+		return slices.Contains([]string{"inet", "addr", "brd", "broadcast", "Bcast", "peer"}, p.after)
+	}
+	return mayDefine(line) && (p.after == "" || p.after == "via" || p.after == "src")
+}
+
+// mayDefine is a quick test for a line of `ip addr`, `ifconfig` or `ip route`.
+func mayDefine(line string) bool {
+	for line != "" && (line[0] == ' ' || line[0] == '\t') {
+		line = line[1:]
+	}
+	if line == "" || line[0] == '-' || line[0] == ':' || strings.HasPrefix(line, "inet ") {
+		return strings.HasPrefix(line, "inet ")
+	}
+	dev := strings.Index(line[:min(len(line), 64)], " dev ")
+	return dev > 0 && strings.Count(line[:dev], " ") <= 6 && (strings.Contains(line[:dev], " via ") || strings.Contains(line, " scope ") || strings.Contains(line, " src "))
+}
+
+// Named reports whether a line gives an interface or a route a placeholder for an address.
+func Named(line string) bool {
+	if !mayDefine(line) {
+		return false
+	}
+	for p := range placeholders(line) {
+		if p.defines(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteNames records the placeholders that a line defines.
+func (t *Table) noteNames(line string) {
+	if !mayDefine(line) {
+		return
+	}
+	for p := range placeholders(line) {
+		if name := line[p.from:p.to]; p.defines(line) && !isVague(name) {
+			t.names[strings.ToLower(name)] = true
+		}
+	}
+}
+
+// unname returns the line with stand-ins for its placeholders. They share a subnet, so that a host reaches its gateway.
+func (t *Table) unname(line string) string {
+	if len(t.names) == 0 && !mayDefine(line) {
+		return line
+	}
+	var out strings.Builder
+	done := 0
+	for p := range placeholders(line) {
+		typed := line[p.from:p.to]
+		name := strings.ToLower(typed)
+		if t.names[name] || p.defines(line) {
+			out.WriteString(line[done:p.from])
+			out.WriteString(t.standIn(address{parts: [8]string{"_", "_", "_", name}, gateway: p.after == "via" && isVague(name)}, typed))
+			done = p.to
+		}
+	}
+	if done == 0 {
+		return line
+	}
+	return out.String() + line[done:]
+}
