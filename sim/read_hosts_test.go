@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const podsListing = "NAME    READY   STATUS    RESTARTS   AGE\nweb-1   1/1     Running   0          5m\n"
+
+func TestHostsOfOnePaste(t *testing.T) {
+	a, b := addrOf("10.0.0.2/24"), addrOf("10.0.0.3/24")
+	const podRoute = "default via 169.254.1.1 dev eth0\n"
+	for name, c := range map[string]struct{ text, want string }{
+		"prompts":                 {"root@a:~# ip a\n" + a + "[me@b ~]$ ip a\n" + b + "root@a:/etc# iptables-save\n" + oneRule, "a 1 0 10.0.0.2/24; b 0 0 10.0.0.3/24"},
+		"a dump without a prompt": {oneRule + "root@a:~# ip a\n" + a, "a 1 0 10.0.0.2/24"},
+		"kubectl exec":            {"me@a:~$ ip r\n" + twoRoutes + "me@a:~$ kubectl exec web -- ip r\n" + podRoute, "a 0 2; web 0 1"},
+		"a shell in a container": {
+			"# docker exec -it db sh\n/ # ip r\n" + podRoute + "/etc # ip a\n" + b + "Back to my rules.\n" + oneRule, "db 0 1 10.0.0.3/24; host 1 0",
+		},
+		"a shell in a namespace, until exit": {
+			"root@a:~# ip netns exec blue bash\nroot@a:~# ip r\n" + podRoute + "root@a:~# exit\nexit\nroot@a:~# ip r\n" + twoRoutes, "blue 0 1; a 0 2",
+		},
+		"one namespace's name on two machines": {
+			"root@a:~# ip -n blue r\n" + podRoute + "root@b:~# ip -n blue r\n" + twoRoutes, "blue 0 1; blue-2 0 2",
+		},
+		"ssh":                   {"$ ssh a ip r\n" + twoRoutes + "$ ssh me@b\n$ ip r\n" + podRoute, "a 0 2; b 0 1"},
+		"headings":              {"On the router:\n$ iptables-save\n" + oneRule + "And on my laptop:\n$ ip r\n" + twoRoutes, "router 1 0; laptop 0 2"},
+		"numbered headings":     {"## node1\n" + oneRule + "## node2\n" + oneRule + twoRoutes, "node1 1 0; node2 1 2"},
+		"lettered headings":     {"Host A:\n" + a + "Host B:\n" + b, "host-a 0 0 10.0.0.2/24; host-b 0 0 10.0.0.3/24"},
+		"any name as heading":   {"### alpha\n" + a + "### Routes\n" + twoRoutes + "### beta\n" + b, "alpha 0 2 10.0.0.2/24; beta 0 0 10.0.0.3/24"},
+		"headings of topics":    {"### Summary\n" + a + "### Details\n" + oneRule + "Routes on the host:\n" + twoRoutes, "host 1 2 10.0.0.2/24"},
+		"a passing remark":      {"On the server:\n" + oneRule + "From the client:\n$ curl 10.0.0.2\nMy routes:\n$ ip r\n" + twoRoutes, "server 1 2"},
+		"a BusyBox router":      {"/ # ip r\n" + twoRoutes + "10.1.0.0/24 dev eth1 proto kernel src 10.1.0.1\nMy rules:\n" + oneRule, "container 1 3"},
+		"before and after":      {"Before:\n" + oneRule + "After:\n" + oneRule, "host 1 0"},
+		"addresses":             {a + oneRule + "\nThe other one has:\n" + b + oneRule, "host 1 0 10.0.0.2/24; host-2 1 0 10.0.0.3/24"},
+		"addresses after rules": {oneRule + a + oneRule + b, "host 1 0 10.0.0.2/24; host-2 1 0 10.0.0.3/24"},
+		"the same dump twice":   {a + twoRoutes + "\nOnce more, it is this.\n" + a + twoRoutes, "host 0 2 10.0.0.2/24"},
+		"a stock host name":     {"[root@localhost ~]# ip a\n" + a + "[root@localhost ~]# ip a\n" + b, "localhost 0 0 10.0.0.2/24; localhost-2 0 0 10.0.0.3/24"},
+		"a workstation is none": {
+			"me@pc:~$ kubectl get pods\n" + podsListing + "me@pc:~$ nslookup web\nServer: 10.0.0.1\nroot@a:~# ip r\n" + twoRoutes, "a 0 2",
+		},
+	} {
+		r := mustRead(t, pasteOf(c.text)).Receipt()
+		assert.Equal(t, c.want, hostsOf(r), name)
+		assert.Empty(t, r.Diagnostics, name)
+	}
+}
+
+func TestHostsOfFiles(t *testing.T) {
+	a, b := addrOf("10.0.0.2/24"), addrOf("10.0.0.3/24")
+	for want, files := range map[string][]File{
+		"pod 0 2":                                 {{"dir/pod.txt", "root@web-7f9:/# ip r\n" + twoRoutes}},
+		"a 0 2; b 1 0":                            {{"post.txt", "root@a:~# ip r\n" + twoRoutes + "root@b:~# iptables-save\n" + oneRule}},
+		"gw 1 2":                                  {{"gw.rules", oneRule}, {"gw.routes", twoRoutes}},
+		"rules 1 2 10.0.0.2/24":                   {{"rules.txt", oneRule}, {"routes.txt", twoRoutes}, {"ip_-d_addr", a}},
+		"gw 1 0 10.0.0.2/24":                      {{"gw.txt", a}, {"iptables-save.txt", oneRule}},
+		"n1 1 2; n2 1 0":                          {{"n1-rules.txt", oneRule}, {"n1-ip-route.txt", twoRoutes}, {"n2-rules.txt", oneRule}, {"n2.txt", oneRule}},
+		"x 1 2; y 1 0":                            {{"x/rules.txt", oneRule}, {"x/routes.txt", twoRoutes}, {"y/rules.txt", oneRule}},
+		"server 1 0; client 0 2":                  {{"server.txt", oneRule}, {"client.txt", twoRoutes}},
+		"fw1 1 0; fw2 1 0":                        {{"fw1.txt", oneRule}, {"fw2.txt", oneRule}},
+		"a 0 0 10.0.0.2/24; b 0 0 10.0.0.3/24":    {{"a.txt", "root@ubuntu:~# ip a\n" + a}, {"b.txt", "root@ubuntu:~# ip a\n" + b}},
+		"nat 1 0 10.0.0.2/24; pc 0 0 10.0.0.3/24": {{"nat.txt", a + oneRule}, {"pc.txt", b}},
+		"n1 1 2":                                  {{"n1.txt", "root@n1:~# ip r\n" + twoRoutes}, {"later.txt", "root@n1:~# iptables-save\n" + oneRule}},
+		"n1 0 2":                                  {{"n1.txt", twoRoutes}, {"cluster.txt", "me@pc:~$ kubectl get pods\n" + podsListing}},
+	} {
+		assert.Equal(t, want, hostsOf(mustRead(t, Input{Files: files}).Receipt()))
+	}
+}
+
+func TestAnAttributionMovesADump(t *testing.T) {
+	input := pasteOf(twoRoutes + oneRule)
+	input.Attributions = []Attribution{{Place{"-", 3}, "other"}, {Place{"-", 99}, "other"}}
+	r := mustRead(t, input).Receipt()
+	assert.Equal(t, "host 0 2; other 1 0", hostsOf(r))
+	assert.Equal(t, []Diagnostic{{SeverityNote, Place{"-", 99}, "there is no dump of a host here to give to other"}}, r.Diagnostics)
+}
