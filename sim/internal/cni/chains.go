@@ -148,8 +148,10 @@ func (g *Glossary) kubeChain(t *model.Table, c *model.Chain) string {
 		if len(backends) == 0 {
 			return ""
 		}
-		if s := g.catalog().byBackend()[backends[0].Addr()]; service == "" && s != nil {
-			service = s.Title()
+		if service == "" && len(g.catalog().services) <= mostServices {
+			if s := g.catalog().byBackend()[backends[0].Addr()]; s != nil {
+				service = s.Title()
+			}
 		}
 		if service, _, _ = strings.Cut(service, ":"); service == "" {
 			return fmt.Sprintf("endpoint %s", backends[0])

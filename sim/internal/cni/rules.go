@@ -23,12 +23,15 @@ func (g *Glossary) Rule(h *model.Host, t *model.Table, c *model.Chain, r *model.
 	case Firewalld:
 		return firewalldRule(c, r, gist)
 	case UFW:
-		return ufwRule(c, gist)
+		return ufwRule(c, r, gist)
 	case Docker:
 		return dockerRule(c, r, gist)
 	case Libvirt:
 		return libvirtRule(c, r, gist)
 	case Tailscale:
+		if gist.Stops() && c.Name == "ts-forward" {
+			return "Tailscale does not forward packets with its own addresses into its tunnel"
+		}
 		if gist.Stops() {
 			return "Tailscale drops packets from its range, 100.64.0.0/10, that did not come through its tunnel"
 		}
@@ -44,6 +47,9 @@ func (g *Glossary) Rule(h *model.Host, t *model.Table, c *model.Chain, r *model.
 		if to, ok := gist.Target(); ok {
 			return fmt.Sprintf("host port %d is published from %s", gist.Port, to)
 		}
+	}
+	if owner == Tailscale && gist.NAT != nil {
+		return "Tailscale masquerades what it routes out of its tunnel"
 	}
 	if owner != "" && gist.NAT != nil && gist.NAT.Kind == model.Masquerade {
 		return fmt.Sprintf("%s masquerades what enters or leaves its network", owner)
@@ -140,7 +146,7 @@ func (g *Glossary) calicoRule(h *model.Host, c *model.Chain, r *model.Rule, gist
 		return "Calico knows no pod on this interface"
 	case strings.Contains(r.Text, "from non-"):
 		return "Calico takes tunnel packets only from the nodes that it knows"
-	case strings.Contains(r.Text, "originating in workloads"):
+	case strings.Contains(r.Text, "encapped packets originating in"):
 		return "Calico does not let pods send tunnel packets"
 	case strings.Contains(r.Text, "DefaultEndpointToHostAction"):
 		return "Calico is set to keep pods away from their own node"
@@ -179,11 +185,13 @@ func firewalldRule(c *model.Chain, r *model.Rule, gist Gist) string {
 	return ""
 }
 
-func ufwRule(c *model.Chain, gist Gist) string {
+func ufwRule(c *model.Chain, r *model.Rule, gist Gist) string {
 	_, part, _ := strings.Cut(c.Name, "-")
 	switch {
 	case !gist.Stops():
 		return ""
+	case strings.Contains(r.Text, "INVALID"):
+		return "ufw drops packets that connection tracking finds invalid"
 	case part == "user-limit":
 		return "ufw's rate limit was exceeded"
 	case part == "not-local":

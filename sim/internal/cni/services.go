@@ -53,8 +53,11 @@ func (s *Service) Title() string {
 func (g *Glossary) Services() []Service { return g.catalog().list() }
 
 // A catalog is the services of a world, merged from all that shows them.
+// Their back ends cost most to find, so only a caller of withBackends may read a service's ports.
 type catalog struct {
 	services  []*Service
+	leads     []lead
+	complete  func()
 	byName    map[string]*Service
 	byAddr    map[netip.Addr]*Service
 	byChain   map[string]*Service
@@ -75,16 +78,24 @@ func newCatalog(w *model.World) *catalog {
 	for _, h := range w.Hosts {
 		c.addIPVS(h)
 	}
-	c.addEndpoints(w.Cluster.Endpoints)
-	c.matchPods(&w.Cluster)
+	c.complete = sync.OnceFunc(func() {
+		c.followLeads()
+		c.addEndpoints(w.Cluster.Endpoints)
+		c.matchPods(&w.Cluster)
+	})
 	c.byBackend = sync.OnceValue(c.indexBackends)
 	c.list = sync.OnceValue(func() []Service {
 		list := make([]Service, len(c.services))
-		for i, s := range c.services {
+		for i, s := range c.withBackends().services {
 			list[i] = *s
 		}
 		return list
 	})
+	return c
+}
+
+func (c *catalog) withBackends() *catalog {
+	c.complete()
 	return c
 }
 
@@ -206,7 +217,7 @@ func endpointsFor(s *Service, i int, endpoints []netip.AddrPort) (backends []net
 
 func (c *catalog) indexBackends() map[netip.Addr]*Service {
 	index := make(map[netip.Addr]*Service, len(c.services))
-	for _, s := range slices.Backward(c.services) {
+	for _, s := range slices.Backward(c.withBackends().services) {
 		for _, p := range s.Ports {
 			for _, b := range p.Backends {
 				index[b.Addr()] = s

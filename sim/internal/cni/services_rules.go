@@ -33,6 +33,9 @@ func (c *catalog) addRules(t *model.Table) {
 
 func (c *catalog) addRule(t *model.Table, chain string, r *model.Rule) {
 	gist := GistOf(r)
+	if gist.Verdict.Chain == "KUBE-MARK-MASQ" {
+		return
+	}
 	name, portName, named := commentedService(r.Comment)
 	leads := hasAnyPrefix(gist.Verdict.Chain, "KUBE-SVC-", "KUBE-SVL-", "KUBE-EXT-", "KUBE-XLB-", "KUBE-FW-")
 	empty := strings.HasSuffix(r.Comment, noEndpoints)
@@ -70,16 +73,29 @@ func (c *catalog) addEntrance(name, portName string, to Gist, external bool, at 
 	return s, s.port(portName, to.Proto, to.Port)
 }
 
-// follow takes a port's back ends from the chain that it leads to, unless they are known. A fragment may lack the chain.
+// A lead is a chain from which a port's back ends can be read.
+type lead struct {
+	port  *Port
+	table *model.Table
+	chain string
+}
+
 func (c *catalog) follow(s *Service, p *Port, t *model.Table, chain string) {
-	if s.Name == "" || t.Backend == model.NFTables {
+	if s.Name == "" || t.Backend != model.NFTables && len(c.services) <= mostServices {
 		c.byChain[chain] = s
 	}
-	if len(p.Backends) > 0 {
-		return
-	}
-	if p.Backends = backendsOf(t, chain); len(p.Backends) > 0 {
-		p.Basis = Listed
+	c.leads = append(c.leads, lead{p, t, chain})
+}
+
+// followLeads gives each port the back ends of the first chain that shows some. A fragment may lack the chain.
+func (c *catalog) followLeads() {
+	for _, l := range c.leads {
+		if len(l.port.Backends) > 0 {
+			continue
+		}
+		if l.port.Backends = backendsOf(l.table, l.chain); len(l.port.Backends) > 0 {
+			l.port.Basis = Listed
+		}
 	}
 }
 

@@ -57,11 +57,11 @@ func (c *cluster) addServices() {
 }
 
 func servicesToStandIn(w *model.World) []*Service {
-	services := newCatalog(w).services
-	if len(services) > mostServices {
+	c := newCatalog(w)
+	if len(c.services) > mostServices {
 		return nil
 	}
-	return services
+	return c.withBackends().services
 }
 
 // addServiceRules gives a node the tables that all share, or the rules themselves if it has iptables tables from ufw or from an edit.

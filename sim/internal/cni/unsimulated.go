@@ -36,6 +36,9 @@ func (g *Glossary) Unsimulated(h *model.Host) (all []Unsimulated) {
 			all = append(all, Unsimulated{At: at, Device: name, Text: fmt.Sprintf("%s is %s, which is not simulated.", name, what)})
 		}
 	})
+	if proxy, ok := g.Tool(h, KubeProxy); ok && proxy.Mode == "" && rulesPasted(h) && !h.Shown.Has(model.ShownIPTables) {
+		all = append(all, Unsimulated{At: proxy.At, Text: "kube-proxy runs on this host, but its nat table was not pasted, so a service's address is not followed to its pods."})
+	}
 	if at, ok := ipsecOn(h); ok {
 		all = append(all, Unsimulated{At: at, Text: "This host uses IPsec, whose policies no dump shows and can divert or drop a packet."})
 	}

@@ -84,7 +84,7 @@ func (f *finder) overruled(l *cni.Layout, t *model.Table, native []*model.Table)
 				}
 				f.add(Finding{Kind: TwoBackends, Host: l.Host.Name, At: at, Rules: []model.Span{at}},
 					"On %s, iptables accepts traffic with `%s` (%s), but the nftables table %s %s sees the same packets and stops them. An accept holds only in its own table, and iptables-save does not show the other.",
-					l.Host.Name, statementOf(s.rule), place(s.rule), other.Family, other.Name)
+					l.Host.Name, quote(s.rule), place(s.rule), other.Family, other.Name)
 				return true
 			}
 		}

@@ -103,8 +103,12 @@ func (f *finder) hiddenRoutes(l *cni.Layout) {
 		if hidden := hiddenBy(h, rule.Table, inner); len(hidden) > 0 {
 			finding := concerning(HiddenRoute, h, rule.At, hidden)
 			finding.Rules = []model.Span{rule.At}
-			f.add(finding, "On %s, a policy rule routes all from %s by table %s, which has a default route but none to %s on %s. So the host's answers from that address never reach its own containers.",
-				h.Name, rule.From.Addr(), rule.Table, hidden[0].Prefix, hidden[0].Device)
+			var devices []string
+			for _, s := range hidden {
+				devices = append(devices, s.Device)
+			}
+			f.add(finding, "On %s, a policy rule routes all from %s by table %s, which has a default route but none to the containers on %s. So the host's answers from that address never reach them.",
+				h.Name, rule.From.Addr(), rule.Table, list(devices))
 		}
 	}
 }

@@ -43,9 +43,9 @@ func (f *finder) deadRulesOf(h *model.Host, t *model.Table, c *model.Chain, fina
 		statement := statementOf(s.rule)
 		twin, by := stated[statement], earlier.covering(s)
 		switch {
-		case twin != nil && s.effect != passes && s.effect != unknowable && !s.fickle && (by == twin || !s.ends() && s.steady()):
+		case twin != nil && twin.covers(s) && twin.sameEffect(s) && s.effect != passes && s.effect != unknowable && !s.fickle && (by == twin || !s.ends() && s.steady()):
 			f.add(Finding{Kind: DuplicateRule, Host: h.Name, At: s.rule.At, Rules: []model.Span{twin.rule.At}},
-				"On %s, chain %s has the rule `%s` twice: %s repeats %s. Deleting it once leaves the other in force.", h.Name, c.Name, statement, place(s.rule), place(twin.rule))
+				"On %s, chain %s has the rule `%s` twice: %s repeats %s. Deleting it once leaves the other in force.", h.Name, c.Name, quote(s.rule), place(s.rule), place(twin.rule))
 		case by != nil && s.effect != passes && s.effect != unknowable && !by.sameEffect(s) && !harmless(c, by, s):
 			if shadowOf[by] == nil {
 				shadowOf[by] = &shadow{by: by}
@@ -59,7 +59,7 @@ func (f *finder) deadRulesOf(h *model.Host, t *model.Table, c *model.Chain, fina
 		if s.marks || s.effect == jumps || s.effect == unknowable {
 			earlier.forgetUnsteady()
 		}
-		if by == nil && !s.fickle && (s.ends() || s.effect == jumps && finalRule(t, s.chain, finals) != nil) {
+		if by == nil && (!s.fickle || closes(c, s)) && (s.ends() || s.effect == jumps && finalRule(t, s.chain, finals) != nil) {
 			earlier.add(s)
 		}
 	}
@@ -68,23 +68,30 @@ func (f *finder) deadRulesOf(h *model.Host, t *model.Table, c *model.Chain, fina
 	}
 }
 
-// statementOf returns a rule's clauses without its counters, number or handle.
+// statementOf returns a rule's clauses as they were written, without its comments, counters, number or handle.
 func statementOf(r *model.Rule) string {
-	if len(r.Clauses) == 0 {
-		return ""
+	clauses := slices.SortedFunc(slices.Values(r.Clauses), func(a, b model.Clause) int { return int(a.From - b.From) })
+	var words []string
+	var done int32
+	for _, c := range clauses {
+		if c.To > done {
+			words, done = append(words, strings.Fields(r.Text[max(c.From, done):c.To])...), c.To
+		}
 	}
-	from, to := r.Clauses[0].From, r.Clauses[0].To
-	for _, c := range r.Clauses[1:] {
-		from, to = min(from, c.From), max(to, c.To)
+	return strings.Join(words, " ")
+}
+
+// quote returns a rule for a sentence. A row of `iptables -L` makes sense only whole.
+func quote(r *model.Rule) string {
+	if strings.Contains(r.Text, " -- ") {
+		return strings.Join(strings.Fields(r.Text), " ")
 	}
-	if text := r.Text[from:to]; !strings.Contains(text, "counter packets") {
-		return text
-	}
-	quotes := make([]string, len(r.Clauses))
-	for i := range r.Clauses {
-		quotes[i] = r.Quote(i)
-	}
-	return strings.Join(slices.Compact(quotes), " ")
+	return statementOf(r)
+}
+
+// closes knows the rule that ends a distribution's stock chain, even where the listing hides that it names no interface.
+func closes(c *model.Chain, s *shape) bool {
+	return s.hidden && s.prohibits && c.Base != nil && len(s.rule.Clauses) == 2
 }
 
 // harmless knows the dead rules that lose nothing: a chain's closing default, and a return or accept that come to the same.
@@ -124,15 +131,18 @@ func (f *finder) reportShadow(h *model.Host, c *model.Chain, s *shadow, finals m
 	}
 	dead := s.rules[0].rule
 	finding := Finding{Kind: ShadowedRule, Host: h.Name, At: dead.At, Rules: []model.Span{s.by.rule.At}}
-	what, them := fmt.Sprintf("`%s`", statementOf(dead)), "it"
+	what, them := fmt.Sprintf("`%s`", quote(dead)), "it"
 	if more := len(s.rules) - 1; more > 0 {
 		what, them = fmt.Sprintf("%s and %d more after it", what, more), "they"
 	}
 	f.add(finding, "On %s, no packet reaches %s in chain %s: the earlier `%s` (%s) %s all that %s would match.%s",
-		h.Name, what, c.Name, statementOf(s.by.rule), place(s.by.rule), does, them, staleHint(c))
+		h.Name, what, c.Name, quote(s.by.rule), place(s.by.rule), does, them, hint(c, s.by))
 }
 
-func staleHint(c *model.Chain) string {
+func hint(c *model.Chain, by *shape) string {
+	if by.hidden {
+		return " That holds unless it names an interface, which `iptables -L` shows only with -v."
+	}
 	if strings.HasPrefix(c.Name, "KUBE-PORTALS-") {
 		return " An earlier run of kube-proxy has left its portal behind."
 	}

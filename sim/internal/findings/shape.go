@@ -31,16 +31,20 @@ type test struct {
 
 // A shape is a rule in a form that can be compared with another, whichever syntax it came in.
 type shape struct {
-	rule   *model.Rule
-	number int // its place in the chain
-	tests  []test
-	others []model.Op // tests that can only be compared whole
-	fickle bool       // it has a test that can differ between two rules for one packet, or that the dump hides
-	marks  bool       // it changes a mark, a header or a set
-	effect effect
-	chain  string
-	nat    *model.NAT
+	rule      *model.Rule
+	number    int // its place in the chain
+	tests     []test
+	others    []model.Op // tests that can only be compared whole
+	fickle    bool       // it has a test that can differ between two rules for one packet, or that the dump hides
+	hidden    bool       // `iptables -L` without -v listed it
+	marks     bool       // it changes a mark, a header or a set
+	effect    effect
+	chain     string
+	nat       *model.NAT
+	prohibits bool // it rejects as Red Hat's closing rule does
 }
+
+const hostProhibited = 10 // the ICMP code
 
 // mostMembers is the size up to which a set is spelt out as ranges.
 const mostMembers = 64
@@ -53,7 +57,7 @@ func shapeOf(t *model.Table, r *model.Rule) *shape {
 			s.effect = [...]effect{model.Accept: accepts, model.Drop: refuses, model.Return: returns, model.Continue: passes, model.Jump: jumps, model.Goto: goesTo}[op.Kind]
 			s.chain = op.Chain
 		case *model.Reject:
-			s.effect = refuses
+			s.effect, s.prohibits = refuses, op.Code4 == hostProhibited
 			s.imply(model.NFProto, uint64(op.Family))
 		case *model.NAT:
 			_, mapped := op.Addr.(*model.MapLookup)
@@ -67,8 +71,10 @@ func shapeOf(t *model.Table, r *model.Rule) *shape {
 			s.marks, s.fickle = true, true
 		case *model.VerdictMap, *model.Opaque, *model.TProxy, model.Gap:
 			s.effect = unknowable
-		case *model.Chance, model.Limit, *model.Undecided, model.HiddenInterfaces:
+		case *model.Chance, model.Limit, *model.Undecided:
 			s.fickle = true
+		case model.HiddenInterfaces:
+			s.fickle, s.hidden = true, true
 		default:
 			s.addTest(t, op)
 		}

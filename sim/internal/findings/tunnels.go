@@ -2,9 +2,9 @@ package findings
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/cni"
@@ -134,9 +134,9 @@ func (f *finder) blockedTunnel(t tunnel) {
 	if i < 0 || kindOf(t.dev) == model.WireGuardLink {
 		return
 	}
-	peer, proto, what := t.peers[i], model.IPIP, "IPIP, which is IP protocol 4"
+	peer, proto, what := t.peers[i], model.IPIP, "IP protocol 4 (IPIP)"
 	if kindOf(t.dev) == model.VXLANLink {
-		if proto, what = model.UDP, "VXLAN on UDP port "+strconv.Itoa(int(t.dev.Tunnel.Port)); t.dev.Tunnel.Port == 0 {
+		if proto, what = model.UDP, fmt.Sprintf("UDP port %d (VXLAN)", t.dev.Tunnel.Port); t.dev.Tunnel.Port == 0 {
 			return
 		}
 	}
