@@ -242,7 +242,7 @@ func (s *script) pluginRules(o overlay, h *model.Host, network netip.Prefix) {
 	s.add("", "-A FORWARD -s %s -j ACCEPT", network)
 	s.add("", "-A FORWARD -d %s -j ACCEPT", network)
 	s.add("", "-t nat -A POSTROUTING -s %[1]s ! -d %[1]s -j MASQUERADE", network)
-	if h.Interface(o.device) != nil {
+	if o.tool == Flannel && h.Interface(o.device) != nil {
 		// So that the answer to a machine outside the network returns through the tunnel.
 		s.add("", "-t nat -A POSTROUTING ! -s %s -o %s -j MASQUERADE", network, o.device)
 	}
