@@ -129,6 +129,8 @@ func routes(lines ...string) string { return "$ ip route\n" + strings.Join(lines
 
 func vxlan(own string, mtu int, options string) string {
 	return fmt.Sprintf(`$ ip -d addr
+1: lo: <LOOPBACK,UP,LOWER_UP> mtu 65536 qdisc noqueue state UNKNOWN
+    inet 127.0.0.1/8 scope host lo
 2: eth0: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu 1500 qdisc mq state UP
     link/ether 52:54:00:00:00:0%[1]s brd ff:ff:ff:ff:ff:ff promiscuity 0
     inet 192.0.2.%[1]s/24 scope global eth0
