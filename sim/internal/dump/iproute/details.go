@@ -32,7 +32,14 @@ func isKind(w *listing.Words, dev *linkSpec) bool {
 	if first == "bridge" && w.Text != first && !strings.Contains(w.Text, "_") {
 		return false
 	}
-	return dev.Kind == "" && (known || dev.Detailed && listing.IsDevice(first) && strings.Contains(w.Text, " numtxqueues "))
+	return dev.Kind == "" && (known || dev.Detailed && isOtherKind(w.Text))
+}
+
+// isOtherKind tells the line of a driver that is not listed here from the tail of a wrapped line.
+func isOtherKind(text string) bool {
+	first, rest, _ := strings.Cut(text, " ")
+	return len(first) > 2 && first[0] >= 'a' && listing.IsDevice(first) && strings.Contains(rest, "numtxqueues ") && rest[0] >= 'a' &&
+		!listing.Among(first, "off none eui64 random stable_secret addrgenmode link-netns permaddr brd")
 }
 
 // readDetails reads the words after an interface's flags, or one of the lines below them, or with -o all of those.

@@ -45,7 +45,13 @@ func (s *scanner[R]) join(a *attempt[R], i, width int) (attempt[R], bool) {
 	if joined.cost() > allowed || joined.cost() >= brokenCost {
 		return joined, false
 	}
-	return joined, !IsProse(piece) || joined.Clean() && (!a.Clean() || s.followed(i+1, joined.value))
+	return joined, !IsProse(piece) || joined.Clean() && (!a.Clean() || s.opensRow(i+1, joined.value))
+}
+
+// opensRow reports whether line i begins a row, which may itself be wrapped, after the given one.
+func (s *scanner[R]) opensRow(i int, row R) bool {
+	s.before = row
+	return i < len(s.Block.Lines) && s.text(i) != "" && s.tryLine(i, &s.before).isRow
 }
 
 // unglue cuts a remark off the end of a row. The result is doubtful if the line may as well be a sentence that begins like a row.

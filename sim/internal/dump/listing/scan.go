@@ -3,6 +3,7 @@
 package listing
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
@@ -167,11 +168,15 @@ func (s *scanner[R]) take(i int, opening bool) bool {
 	if !a.Clean() {
 		a, doubtful = s.unglue(a)
 	}
-	if !s.bounded && (opening && (doubtful || !a.Clean()) || !a.Clean() && IsProse(a.Text[a.trouble:])) && !s.followed(end, a.value) {
+	if !s.bounded && (opening && (doubtful || !a.Clean()) || !a.Clean() && a.hidden() == "" && IsProse(a.Text[a.trouble:])) && !s.followed(end, a.value) {
 		return false
 	}
 	if a.fault != "" {
 		s.reject(i, end, a.fault)
+		if hidden := a.hidden(); hidden != "" && s.bounded {
+			d := &s.broken[len(s.broken)-1]
+			d.Severity, d.Message = model.Warning, fmt.Sprintf("%.60q hides a value, so this line is left out.", hidden)
+		}
 		s.cut = s.cut || a.short
 		return true
 	}

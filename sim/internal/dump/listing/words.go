@@ -110,6 +110,22 @@ func (w *Words) Want(what string) {
 	}
 }
 
+// hidden returns what the poster has put in the place of the faulty word, such as [PUBLIC IP] or $WAN_IP, or "".
+func (w *Words) hidden() string {
+	rest := w.Text[w.trouble:min(len(w.Text), w.trouble+60)]
+	if w.fault == "" || rest == "" {
+		return ""
+	}
+	if i := strings.IndexByte("<[{(", rest[0]); i >= 0 {
+		return rest[:strings.IndexByte(rest, ">]})"[i])+1]
+	}
+	word, _, _ := strings.Cut(strings.ReplaceAll(rest, "/", " "), " ")
+	if Placeholder(word) || strings.Contains(strings.ToUpper(word), "_IP") || strings.Contains(strings.ToLower(word), "xx") {
+		return word
+	}
+	return ""
+}
+
 // Clean reports whether every word read so far was understood.
 func (w *Words) Clean() bool { return w.fault == "" && len(w.strays) == 0 }
 
