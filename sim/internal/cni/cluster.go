@@ -205,7 +205,7 @@ func (c *cluster) listedAs(l *Layout) *node {
 		}
 	}
 	// A host whose addresses were all pasted, and lack the node's, is another machine.
-	fits := func(n *node) bool { return free(n) && !(n.addr.IsValid() && l.Host.Shown.Has(model.ShownAddrs4)) }
+	fits := func(n *node) bool { return free(n) && (!n.addr.IsValid() || !l.Host.Shown.Has(model.ShownAddrs4)) }
 	short, _, _ := strings.Cut(l.Host.Name, ".")
 	for _, n := range c.nodes {
 		if fits(n) && (n.name == l.Host.Name || n.name == short || strings.HasPrefix(n.name, l.Host.Name+".")) {

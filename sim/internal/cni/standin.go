@@ -55,10 +55,10 @@ func (d *draft) add(name string, at model.Span) int {
 	return len(d.Hosts) - 1
 }
 
-// setDefault sets a sysctl that the paste does not show.
-func (d *draft) setDefault(i int, name, value string, at model.Span) {
+// turnOn sets a sysctl that the paste does not show.
+func (d *draft) turnOn(i int, name string, at model.Span) {
 	if _, shown := d.Hosts[i].Sysctls[name]; !shown {
-		d.edit(i).SetSysctl(name, value, at)
+		d.edit(i).SetSysctl(name, "1", at)
 	}
 }
 

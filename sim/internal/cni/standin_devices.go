@@ -64,7 +64,7 @@ func (d *draft) knowDevices(i int) {
 	var bridges []string
 	devices(h, func(name string, at model.Span) {
 		if IsPodLink(name) {
-			d.setDefault(i, "net.ipv4.conf."+name+".proxy_arp", "1",
+			d.turnOn(i, "net.ipv4.conf."+name+".proxy_arp",
 				assumed("Calico:proxy-arp", "Calico is taken to have turned on proxy ARP on its cali* interfaces, so that the node answers for a pod's gateway."))
 		}
 		if BridgeTool(name) != "" {

@@ -44,7 +44,7 @@ func (c *cluster) addHosts() {
 		}
 		c.addUplink(n, at)
 		c.addPodLinks(n, at)
-		c.setDefault(n.host, "net.ipv4.ip_forward", "1", at)
+		c.turnOn(n.host, "net.ipv4.ip_forward", at)
 	}
 }
 
@@ -183,12 +183,12 @@ func (c *cluster) addPodLinks(n *node, at model.Span) {
 			dev := h.EnsureInterface(standInBridge, at)
 			dev.Kind = model.BridgeLink
 			dev.Addrs = append(dev.Addrs, model.Address{At: at, Prefix: netip.PrefixFrom(subnet.Addr().Next(), subnet.Bits())})
-			c.setDefault(n.host, bridgeNetfilter, "1", at)
+			c.turnOn(n.host, bridgeNetfilter, at)
 			continue
 		}
 		h.EnsureInterface(standInPods, at)
 		addRoute(h, at, subnet, model.NextHop{Device: standInPods})
-		c.setDefault(n.host, "net.ipv4.conf."+standInPods+".proxy_arp", "1", at)
+		c.turnOn(n.host, "net.ipv4.conf."+standInPods+".proxy_arp", at)
 	}
 	for _, pod := range n.pods {
 		if a := first4(pod.Addrs); !c.owners[a] && c.strayBridge(n, a) && !c.onDumpedNode(a) {

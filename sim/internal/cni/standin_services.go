@@ -39,7 +39,7 @@ func (c *cluster) addServices() {
 		switch {
 		case ipvs:
 			s.ipvsMasquerading(c.Hosts[n.host], network)
-			c.setDefault(n.host, "net.ipv4.vs.conntrack", "1", s.at)
+			c.turnOn(n.host, "net.ipv4.vs.conntrack", s.at)
 		case len(services) > 0:
 			if shared == nil {
 				shared = &model.Host{}
@@ -72,7 +72,7 @@ func (c *cluster) addServiceRules(n *node, shared *model.Host, services []*Servi
 	} else {
 		h.Tables = append(h.Tables, shared.Tables...)
 	}
-	c.setDefault(n.host, bridgeNetfilter, "1", assumed("kube-proxy:bridge-netfilter", "Bridged packets are taken to pass iptables, as Kubernetes requires."))
+	c.turnOn(n.host, bridgeNetfilter, assumed("kube-proxy:bridge-netfilter", "Bridged packets are taken to pass iptables, as Kubernetes requires."))
 }
 
 // rulesPasted reports whether any of a host's rules come from a dump of rules, rather than from a command or a firewall manager's summary.

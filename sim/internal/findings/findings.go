@@ -68,6 +68,7 @@ func Find(w *model.World, g *cni.Glossary) []Finding {
 	}
 	for _, l := range f.hosts {
 		f.overlaps(l)
+		f.strayPods(l)
 		f.hiddenRoutes(l)
 		f.settings(l)
 		f.mtus(l)

@@ -172,6 +172,8 @@ func TestEachFaultBesideItsHealthyTwin(t *testing.T) {
 			[]string{addrs("eth0 10.0.2.15/24", "docker0 172.17.0.1/16", "kube-ipvs0 10.43.0.1/32"), addrs("eth0 10.0.2.15/24", "docker0 172.17.0.1/16", "kube-ipvs0 10.43.0.1/32")}},
 		{findings.DuplicateAddress, []string{pods(web, "api    1/1     Running     0          1d    10.42.0.5   two")},
 			[]string{pods(web, "api    1/1     Running     0          1d    10.42.0.5   one", "job    0/1     Completed   0          1d    10.42.0.5   two")}},
+		{findings.SubnetOverlap, []string{addrs("cni0 10.42.0.1/16") + pods(web, "api    1/1     Running     0          1d    10.42.1.5   two")},
+			[]string{addrs("cni0 10.42.0.1/24") + pods(web, "api    1/1     Running     0          1d    10.42.1.5   two")}},
 		{findings.TunnelMTU, []string{vxlan("1", 1451, good)}, []string{vxlan("1", 1450, good)}},
 		{findings.TunnelEndpoint, []string{vxlan("1", 1450, peer)}, []string{vxlan("2", 1450, peer)}},
 		{findings.TunnelMismatch, []string{vxlan("1", 1450, good), vxlan("2", 1450, "srcport 0 0 dstport 4789")}, []string{vxlan("1", 1450, good), vxlan("2", 1450, peer)}},

@@ -76,9 +76,12 @@ func clash(h *model.Host, outer, inner cni.Subnet) bool {
 
 func (f *finder) reportOverlap(h *model.Host, outer, inner cni.Subnet) {
 	finding := Finding{Kind: SubnetOverlap, Host: h.Name, At: inner.At, Prefixes: []netip.Prefix{inner.Prefix}}
+	bridge := inner
 	if cni.BridgeTool(outer.Device) != "" {
-		finding.At = outer.At
+		bridge = outer
 	}
+	finding.At = bridge.At
+	f.first(SubnetOverlap, h.Name, bridge.Device)
 	if outer.Prefix != inner.Prefix {
 		f.add(finding, "On %s, %s of %s lies inside %s of %s, so machines on %s with addresses in it cannot be reached.", h.Name, inner.Prefix, inner.Device, outer.Prefix, outer.Device, outer.Device)
 		return
@@ -151,6 +154,29 @@ func (f *finder) clusterOverlaps() {
 			for _, a := range s.ClusterIPs {
 				report(s.At, single(a), "The cluster IP of service "+s.Name)
 			}
+		}
+	}
+}
+
+// strayPods finds a container bridge whose subnet holds the pods of several nodes: all but one node's are not on it.
+func (f *finder) strayPods(l *cni.Layout) {
+	bridges := bridgesAmong(links(l))
+	firstIn := map[netip.Prefix]model.Pod{}
+	for _, p := range f.world.Cluster.Pods {
+		if len(p.Addrs) == 0 || p.Node == "" || !cni.HoldsAddress(p) {
+			continue
+		}
+		bridge, ok := holder(bridges, single(p.Addrs[0]))
+		// Any other bridge may have the nodes themselves on it, as guests or containers.
+		if !ok || bridge.Device != "docker0" && cni.BridgeTool(bridge.Device) != cni.CNIBridge {
+			continue
+		}
+		if other, seen := firstIn[bridge.Prefix]; !seen {
+			firstIn[bridge.Prefix] = p
+		} else if other.Node != p.Node && f.first(SubnetOverlap, l.Host.Name, bridge.Device) {
+			f.add(Finding{Kind: SubnetOverlap, Host: l.Host.Name, At: bridge.At, Prefixes: []netip.Prefix{bridge.Prefix}},
+				"On %s, %s of %s holds pods of both %s and %s, so the host looks for other nodes' pods on its own bridge. Each node needs a range of its own.",
+				l.Host.Name, bridge.Prefix, bridge.Device, other.Node, p.Node)
 		}
 	}
 }
