@@ -1,4 +1,4 @@
-// Keeps work in IndexedDB, which unlike localStorage holds the largest pastes.
+// Keeps settings in localStorage, and work in IndexedDB, which holds the largest pastes.
 // A slot is a record and the texts that it names. A text is written once, however often its record changes.
 
 /** @typedef {Record<string, Uint8Array>} Texts */
@@ -75,6 +75,32 @@ export function saveWork(slot, record, texts) {
   });
 }
 
-export function forgetWork() {
-  return transact("readwrite", (store) => result(store.clear()));
+const prefix = "whydrop.";
+
+/** @param {string} name */
+export function setting(name) {
+  try {
+    return localStorage.getItem(prefix + name) ?? "";
+  } catch {
+    return "";
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {string} value
+ * @returns {boolean} whether the browser keeps it
+ */
+export function setSetting(name, value) {
+  try {
+    localStorage.setItem(prefix + name, value);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export async function forgetEverything() {
+  for (const key of Object.keys(localStorage)) if (key.startsWith(prefix)) localStorage.removeItem(key);
+  await transact("readwrite", (store) => result(store.clear()));
 }

@@ -1,0 +1,73 @@
+// Package browser is what the page needs of the browser besides drawing. site/scripts/boot.js is the other side.
+// Callbacks run on the interface's goroutine, and the page is drawn after each.
+package browser
+
+import (
+	"errors"
+	"strings"
+	"unsafe"
+
+	"github.com/maxence-charriere/go-app/v9/pkg/app"
+
+	"github.com/whydrop/whydrop/wasm/internal/ui"
+)
+
+// Host returns the functions that boot.js lends.
+func Host() app.Value { return app.Window().Get("whydrop") }
+
+func await(promise app.Value, done func(app.Value, error)) {
+	var resolved, rejected app.Func
+	settle := func(value app.Value, err error) any {
+		resolved.Release()
+		rejected.Release()
+		ui.Do(func() { done(value, err) })
+		return nil
+	}
+	resolved = app.FuncOf(func(_ app.Value, args []app.Value) any { return settle(args[0], nil) })
+	rejected = app.FuncOf(func(_ app.Value, args []app.Value) any {
+		return settle(nil, errors.New(app.Window().Call("String", args[0].Get("message")).String()))
+	})
+	promise.Call("then", resolved, rejected)
+}
+
+// Bytes copies a string to a Uint8Array. Texts may be very large, so this and String copy once and convert nothing.
+func Bytes(s string) app.Value {
+	array := app.Window().Get("Uint8Array").New(len(s))
+	app.CopyBytesToJS(array, unsafe.Slice(unsafe.StringData(s), len(s)))
+	return array
+}
+
+// String copies a Uint8Array to a string.
+func String(array app.Value) string {
+	data := make([]byte, array.Length())
+	app.CopyBytesToGo(data, array)
+	return unsafe.String(unsafe.SliceData(data), len(data))
+}
+
+// Route returns the address's fragment, without its "#".
+func Route() string { return strings.TrimPrefix(location().Get("hash").String(), "#") }
+
+// Go moves to a route. The window's "hashchange" event follows.
+func Go(route string) { location().Set("hash", route) }
+
+// BaseURL returns the page's address without its fragment.
+func BaseURL() string { return location().Get("origin").String() + location().Get("pathname").String() }
+
+// Restart loads the page afresh, with no route.
+func Restart() {
+	app.Window().Get("history").Call("replaceState", nil, "", BaseURL())
+	location().Call("reload")
+}
+
+func location() app.Value { return app.Window().Get("location") }
+
+// Document returns the document.
+func Document() app.Value { return app.Window().Get("document") }
+
+// KeepOffline installs the site for use offline. When a new release is ready, offer gets the function that switches to it.
+func KeepOffline(offer func(take func())) {
+	Host().Call("keepOffline", app.FuncOf(func(_ app.Value, args []app.Value) any {
+		ui.Do(func() { offer(func() { args[0].Invoke() }) })
+		return nil
+	}))
+}

@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/work"
+)
+
+const (
+	// From this size a diagnosis takes long enough to be worth sending the verdict ahead of it.
+	verdictFirstBytes = 64 << 10
+	// listed bounds each list that grows with the paste, which keeps messages and the page small.
+	listed = 200
+)
+
+func (e *Engine) analyse(w work.Work, progress func(Response)) (*Analysis, error) {
+	large := w.Size() >= verdictFirstBytes
+	if large && !e.networks.hasRead(w) {
+		progress(Response{Stage: fmt.Sprintf("Reading %.1f MB", float64(w.Size())/1e6)})
+	}
+	n, err := e.networks.of(w)
+	if err != nil {
+		return nil, err
+	}
+	a := &Analysis{}
+	a.Receipt, a.Unlisted = shortened(n.Receipt())
+	if err := brokenEdit(w, n.Receipt()); err != nil {
+		return nil, err
+	}
+	if large && w.HasFlow() {
+		if verdict, err := n.glance(w.Query.Flow, w.Query.Assume); err == nil {
+			early := *a
+			early.Result = trimmed(verdict)
+			progress(Response{Stage: "Looking for causes and fixes", Analysis: &early})
+		}
+	}
+	a.Suggestions = narrowed(n.suggestions(), w.Query.Flow)
+	if w.HasFlow() {
+		a.Result, err = n.Trace(query(w))
+	}
+	if a.Result = trimmed(a.Result); a.Result == nil {
+		a.Findings = firstOf(n.findings())
+	}
+	e.compare(w, n, a)
+	return a, err
+}
+
+// query returns the work's query, in which no fix may change a saved flow unnoticed.
+func query(w work.Work) sim.Query {
+	q := w.Query
+	q.Keep = nil
+	for _, saved := range w.WithoutSaved(q.Flow).Flows {
+		q.Keep = append(q.Keep, saved.Flow)
+	}
+	return q
+}
+
+// brokenEdit refuses an edited line that cannot be read: a half-typed rule should not pass for a deleted one.
+func brokenEdit(w work.Work, receipt sim.Receipt) error {
+	if len(w.LineEdits) == 0 {
+		return nil
+	}
+	for _, d := range receipt.Diagnostics {
+		if line, edited := w.Line(d.Place); d.Severity == sim.SeverityError && edited && line != "" {
+			return &sim.Error{Place: d.Place, Message: d.Message}
+		}
+	}
+	return nil
+}
+
+// compare traces the flow and the saved flows without the what-if changes, and the saved flows with them.
+func (e *Engine) compare(w work.Work, after *network, a *Analysis) {
+	before, err := e.networks.of(w.Unchanged())
+	if err != nil {
+		before = after
+	}
+	if before != after && a.Result != nil {
+		if was, err := before.glance(w.Query.Flow, w.Query.Assume); err == nil {
+			a.Before = &Before{Verdict: was.Verdict, Parting: parting(was, a.Result)}
+		}
+	}
+	for _, saved := range w.Flows {
+		row := SavedFlow{Flow: saved.Flow}
+		if was, err := before.glance(saved.Flow, w.Query.Assume); err == nil {
+			row.Before = was.Verdict
+		}
+		if now, err := after.glance(saved.Flow, w.Query.Assume); err != nil {
+			row.Summary = err.Error()
+		} else {
+			row.After, row.Summary, row.Met = now.Verdict, now.Summary, meets(now, saved.Expect)
+		}
+		a.Flows = append(a.Flows, row)
+	}
+}
+
+func meets(r *sim.Result, expect sim.Verdict) bool {
+	if expect == sim.Blocked {
+		return !slices.ContainsFunc(r.Outcomes, func(o sim.Outcome) bool { return o.Verdict == sim.Connected })
+	}
+	return expect == "" || expect == r.Verdict
+}
+
+// parting returns the first step of now's first outcome that was's did not take, or -1.
+func parting(was, now *sim.Result) int {
+	if len(was.Outcomes) == 0 || len(now.Outcomes) == 0 {
+		return -1
+	}
+	old := was.Outcomes[0].Steps
+	for i, s := range now.Outcomes[0].Steps {
+		if i >= len(old) || s.Kind != old[i].Kind || s.Host != old[i].Host || s.Place != old[i].Place || s.Out != old[i].Out {
+			return i
+		}
+	}
+	return -1
+}
+
+func shortened(r sim.Receipt) (short sim.Receipt, unlisted int) {
+	r.Hosts = slices.Clone(r.Hosts)
+	for i, h := range r.Hosts {
+		r.Hosts[i].Interfaces, r.Hosts[i].Addresses = firstOf(h.Interfaces), firstOf(h.Addresses)
+	}
+	r.Commands = r.Commands[:min(len(r.Commands), 10*listed)]
+	gravity := map[sim.Severity]int{sim.SeverityError: -2, sim.SeverityWarning: -1}
+	all := slices.SortedStableFunc(slices.Values(r.Diagnostics), func(a, b sim.Diagnostic) int {
+		return cmp.Compare(gravity[a.Severity], gravity[b.Severity])
+	})
+	r.Diagnostics = firstOf(all)
+	return r, len(all) - len(r.Diagnostics)
+}
+
+func trimmed(r *sim.Result) *sim.Result {
+	if r == nil {
+		return nil
+	}
+	short := *r
+	short.Findings, short.Diagnostics = firstOf(r.Findings), firstOf(r.Diagnostics)
+	return &short
+}
+
+// narrowed keeps, of very many suggestions, those that hold what is typed so far.
+func narrowed(s sim.Suggestions, typed sim.Flow) sim.Suggestions {
+	narrow := func(all []sim.Suggestion, typed string) []sim.Suggestion {
+		if len(all) <= listed {
+			return all
+		}
+		return firstOf(slices.DeleteFunc(slices.Clone(all), func(s sim.Suggestion) bool {
+			return !strings.Contains(s.Value, typed) && !strings.Contains(s.Label, typed)
+		}))
+	}
+	return sim.Suggestions{From: narrow(s.From, typed.From), To: narrow(s.To, typed.To), Interfaces: firstOf(s.Interfaces), Flows: firstOf(s.Flows)}
+}
+
+func firstOf[T any](list []T) []T { return list[:min(len(list), listed)] }

@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/work"
+)
+
+// An Engine answers requests. It keeps the networks that it has read, so another flow costs only a trace.
+type Engine struct {
+	networks networks
+}
+
+// Handle answers a request by calling reply once for each stage and once at the end. The work's texts must be resolved.
+func (e *Engine) Handle(req Request, reply func(Response)) {
+	var res Response
+	if err := e.answer(req, &res, reply); err != nil {
+		res.Problem = asProblem(err)
+	}
+	reply(res)
+}
+
+func (e *Engine) answer(req Request, res *Response, progress func(Response)) (err error) {
+	defer func() {
+		// A fault in one trace must not take the loaded dumps with it.
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("whydrop has a fault that this input brings out: %v", fault)
+		}
+	}()
+	switch {
+	case req.Ask != nil:
+		res.Report, err = e.ask(req.Work, *req.Ask)
+	case req.Grep != nil:
+		if t := req.Work.Text(req.Grep.File); t != nil {
+			res.Lines = t.Grep(req.Grep.Needle)
+		}
+	case req.Export != nil:
+		res.Exported, err = e.export(req.Work, *req.Export)
+	case req.Share != nil:
+		res.Shared, err = share(req.Work, *req.Share)
+	default:
+		res.Analysis, err = e.analyse(req.Work, progress)
+	}
+	return err
+}
+
+func (e *Engine) ask(w work.Work, at sim.Place) (*sim.LineReport, error) {
+	n, err := e.networks.of(w)
+	if err != nil {
+		return nil, err
+	}
+	report, err := n.AskLine(w.Query, at)
+	if err != nil {
+		return nil, err
+	}
+	return &report, nil
+}
+
+func asProblem(err error) *sim.Error {
+	if problem, ok := errors.AsType[*sim.Error](err); ok {
+		return problem
+	}
+	return &sim.Error{Message: err.Error()}
+}

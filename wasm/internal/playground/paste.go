@@ -1,0 +1,173 @@
+package playground
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/scenarios"
+	"github.com/whydrop/whydrop/sim/link"
+	"github.com/whydrop/whydrop/wasm/internal/browser"
+	"github.com/whydrop/whydrop/wasm/internal/notice"
+	"github.com/whydrop/whydrop/wasm/internal/screen"
+	"github.com/whydrop/whydrop/wasm/internal/text"
+	"github.com/whydrop/whydrop/wasm/internal/ui"
+	"github.com/whydrop/whydrop/wasm/internal/work"
+)
+
+const (
+	// boxBytes is the most that goes in a text area, which stalls the page when it holds much more.
+	boxBytes = 200 << 10
+	// pastedName is that of a paste whose host the user has not named.
+	pastedName = "paste.txt"
+)
+
+// transfer takes a paste or a drop, unless it is typing into a field.
+func (p *Playground) transfer(e ui.Event) bool {
+	files, content := browser.Transferred(e)
+	typing := len(content) <= boxBytes && (e.Within("textarea") || e.Within("input") && strings.Count(strings.TrimSpace(content), "\n") < 2)
+	if files == nil && (content == "" || typing) {
+		return false
+	}
+	e.Prevent()
+	if files != nil {
+		browser.ReadFiles(files, p.takeFiles)
+	} else {
+		p.takeText(content)
+	}
+	return true
+}
+
+// takeText takes a flow, a link, a bundle or dumps.
+func (p *Playground) takeText(content string) {
+	if followLink(content) {
+		return
+	}
+	if flow, ok := screen.FlowInText(content); ok && p.front != nil && !p.paste.open {
+		p.front.SetFlow(flow)
+		return
+	}
+	p.takeFiles([]work.File{{Name: pastedName, Text: text.New(content)}}, nil)
+}
+
+func followLink(content string) bool {
+	content = strings.TrimSpace(content)
+	if len(content) > boxBytes || link.KindOf(content) == "" {
+		return false
+	}
+	browser.Go(content[strings.IndexByte(content, '#')+1:])
+	return true
+}
+
+// takeFiles starts on files at once if there is nothing that they could replace or join, and otherwise asks.
+func (p *Playground) takeFiles(files []work.File, err error) {
+	d := &p.paste
+	switch {
+	case err != nil:
+		p.complain(err.Error())
+	case len(files) == 0:
+	case isBundle(files):
+		p.importBundle(files[0])
+	case d.open && d.editing != "":
+		p.complain("That is too much for this box. Close it, and paste or drop onto the page.")
+	case !d.open && !p.hasOwnWork() && !p.showsDumps():
+		p.start(files)
+	case !d.open && d.draft == "" && files[0].Name == pastedName && len(files) == 1 && len(files[0].Text.String()) <= boxBytes:
+		p.openPaste()
+		d.setDraft(files[0].Text.String())
+	default:
+		p.openPaste()
+		d.attached = append(d.attached, files...)
+	}
+}
+
+func isBundle(files []work.File) bool {
+	return len(files) == 1 && scenarios.IsBundle(files[0].Text.String())
+}
+
+func (p *Playground) complain(message string) {
+	if p.paste.open {
+		p.paste.problem = message
+	} else {
+		notice.Say(message)
+	}
+}
+
+func (p *Playground) importBundle(f work.File) (opened bool) {
+	v, err := bundleVisit(routeImported, scenarios.Parse, f.Text.String())
+	if err != nil {
+		p.complain(fmt.Sprintf("%s is a bundle that cannot be read: %v.", f.Name, err))
+		return false
+	}
+	p.closePaste()
+	p.front, p.visit, p.failure = &p.guest, v, nil
+	p.guest.Open(v.start)
+	p.guest.OnEdit()
+	browser.Go(v.route)
+	return true
+}
+
+// withFiles adds files to some work, unless they make it too large.
+func (p *Playground) withFiles(w work.Work, files []work.File) (work.Work, bool) {
+	for _, f := range files {
+		w = w.WithFile(f)
+	}
+	if w.Size() > work.MaxBytes {
+		p.complain(fmt.Sprintf("That makes %d MiB of text, and the limit is %d MiB.", (w.Size()+1<<20-1)>>20, work.MaxBytes>>20))
+		return w, false
+	}
+	return w, true
+}
+
+// start begins a new diagnosis.
+func (p *Playground) start(files []work.File) bool {
+	w, ok := p.withFiles(work.Work{}, files)
+	if ok {
+		p.adopt(w)
+		p.own.AskForFlow()
+	}
+	return ok
+}
+
+// add puts files beside those shown.
+func (p *Playground) add(files []work.File) bool {
+	w, ok := p.withFiles(p.front.Work(), files)
+	if ok {
+		p.front.Edit(w)
+		p.front.ShowFile(w.Files[len(w.Files)-1].Name)
+	}
+	return ok
+}
+
+// files returns what the dialog holds. The host's name, if one is given, is that of the pasted texts.
+func (d *pasteDialog) files() []work.File {
+	files := slices.Clone(d.attached)
+	if strings.TrimSpace(d.draft) != "" {
+		files = append(files, work.File{Name: pastedName, Text: text.New(d.draft)})
+	}
+	for i, f := range files {
+		if host := strings.TrimSpace(d.host); f.Name == pastedName && host != "" {
+			files[i].Name = host + ".txt"
+		}
+	}
+	return files
+}
+
+// submit hands the dialog's files to start or add, and empties it if they were taken.
+func (p *Playground) submit(take func([]work.File) bool) {
+	d := &p.paste
+	var taken bool
+	switch files := d.files(); {
+	case len(files) == 0:
+		d.problem = "Paste something first, or open a file."
+	case isBundle(files):
+		taken = p.importBundle(files[0])
+	default:
+		taken = len(files) == 1 && followLink(files[0].Text.String()) || take(files)
+	}
+	if taken {
+		p.closePaste()
+		d.setDraft("")
+		d.attached, d.host = nil, ""
+	}
+}

@@ -1,0 +1,172 @@
+package screen
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/maxence-charriere/go-app/v9/pkg/app"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/session"
+	"github.com/whydrop/whydrop/wasm/internal/text"
+	"github.com/whydrop/whydrop/wasm/internal/ui"
+	"github.com/whydrop/whydrop/wasm/internal/work"
+)
+
+var roleLooks = map[session.Role]struct {
+	look
+	words string
+}{
+	session.RoleUnmodelled: {look{"doubt", ui.IconAlert}, "not modelled"},
+	session.RoleFinding:    {look{"doubt", ui.IconAlert}, "finding"},
+	session.RoleMatched:    {look{"matched", ui.IconDot}, "on the path"},
+	session.RoleRewrite:    {rewriteLook, "rewrites the packet"},
+	session.RoleDoubt:      {doubtLook, "may or may not match"},
+	session.RoleNearMiss:   {nearLook, "near miss"},
+	session.RoleStop:       {dropLook, "stops the packet"},
+	session.RoleUnreadable: {look{"drop", ui.IconAlert}, "could not be read"},
+}
+
+var nearLook = look{"doubt", ui.IconNear}
+
+func (s *Screen) dumpPane() *ui.Node {
+	return ui.El("div.pane-body", s.fileTabs(), s.dumpTools(), s.lines(), s.inspector())
+}
+
+func (s *Screen) fileTabs() *ui.Node {
+	stopped := map[string]bool{}
+	for at, mark := range s.Dumps.Marks {
+		stopped[at.File] = stopped[at.File] || mark.Role == session.RoleStop && !s.Covered
+	}
+	files := ui.El("div.files", ui.Each(s.Work().Files, func(f work.File) *ui.Node {
+		return ui.El("button.file", ui.Plain(f.Name), ui.If(stopped[f.Name], ui.El("span.drop", ui.IconCross.View()))).
+			Attr("type", "button").Aria("current", f.Name == s.Dumps.File).OnClick(func() { s.ShowFile(f.Name) })
+	})...)
+	return ui.El("div.pane-head", files, ui.El("div.tools",
+		ui.If(s.OnEditFile != nil, ui.Button("quiet.small", "Edit text", func() { s.OnEditFile(s.Dumps.File) }).ID("edit-file")),
+		ui.If(s.OnAddDump != nil, ui.Button("quiet.small", "Add a dump", s.OnAddDump).ID("add-dump"))))
+}
+
+func (s *Screen) dumpTools() *ui.Node {
+	d := &s.Dumps
+	count := ui.Count(d.Sheet().Len(), "line")
+	if t := s.Work().Text(d.File); t != nil && t.Lines() != d.Sheet().Len() {
+		count = fmt.Sprintf("%s of %s", ui.Number(d.Sheet().Len()), ui.Count(t.Lines(), "line"))
+	}
+	return ui.El("div.dump-tools",
+		s.focusable("search", ui.Input(d.Needle, s.Search)).Label("Search this file").Attr("placeholder", "Search"),
+		ui.If(!s.Covered, ui.Checkbox(ui.Plain("Path only"), d.PathOnly, d.SetPathOnly).ID("path-only")),
+		ui.Text("span.tally", count).ID("tally"))
+}
+
+// lines draws the lines that are in sight. Empty pictures stand in for the rest, as a height may not be set by a style attribute.
+func (s *Screen) lines() *ui.Node {
+	d := &s.Dumps
+	window, sheet := d.Window(), d.Sheet()
+	rows := ui.El("div.rows").Attr("role", "presentation")
+	active := ""
+	for entry := window.First; entry < window.End; entry++ {
+		at := sim.Place{File: d.File, Line: sheet.Line(entry)}
+		if rows.Add(s.line(at)); at == d.Line {
+			active = "selected-line"
+		}
+	}
+	spacer := func(height int) *ui.Node {
+		return ui.El("svg.spacer").Int("width", 1).Int("height", height).Aria("hidden", true)
+	}
+	digits := 1
+	if t := s.Work().Text(d.File); t != nil {
+		digits = len(strconv.Itoa(t.Lines()))
+	}
+	ruler := ui.El("div.row.ruler", ui.El("span.gutter"), ui.El("span.text", ui.Text("span", strings.Repeat("0", 10)))).Aria("hidden", true)
+	return scroller("div.lines", ruler, spacer(window.Above), rows, spacer(window.Below)).
+		ID("lines").Attr("role", "listbox").Label("Lines of "+d.File).Attr("aria-activedescendant", active).
+		Int("data-digits", max(digits, 3)).On("click", s.clickLine).On("dblclick", func(ui.Event) { s.startEditing() }).After(s.fitLines)
+}
+
+func (s *Screen) clickLine(e ui.Event) {
+	if row, found := e.Closest("[data-line]"); found {
+		if n, err := strconv.Atoi(row.Get("dataset").Get("line").String()); err == nil {
+			s.PickLine(sim.Place{File: s.Dumps.File, Line: n})
+		}
+	}
+}
+
+// fitLines tells the session the view's size, and scrolls to where the session wants it.
+func (s *Screen) fitLines(el app.Value) {
+	d, height := &s.Dumps, el.Get("clientHeight").Int()
+	if height == 0 {
+		d.Scroll = true // it is behind another pane, and may lose its position
+		return
+	}
+	s.takeFocus("lines", el)
+	width := func(selector string) float64 {
+		return el.Call("querySelector", selector).Call("getBoundingClientRect").Get("width").Float()
+	}
+	if d.Resized(max(10, int(width(".ruler .text")*10/width(".ruler .text span"))), height) {
+		ui.Redraw()
+		return
+	}
+	if d.Scroll {
+		el.Set("scrollTop", d.Top)
+		if d.Scroll = false; d.Scrolled(el.Get("scrollTop").Int()) {
+			ui.Redraw()
+		}
+	}
+}
+
+func (s *Screen) line(at sim.Place) *ui.Node {
+	d := &s.Dumps
+	content, edited := s.Work().Line(at)
+	disabled := edited && content == ""
+	if disabled {
+		content = s.Work().Original(at)
+	}
+	mark := d.Marks[at]
+	if s.Covered {
+		mark = session.Mark{}
+	} else if at == d.Line && d.Report != nil && d.Report.To > 0 && mark.Quote.To == 0 {
+		mark.Quote = d.Report.Quote
+	}
+	role := roleLooks[mark.Role]
+	if edited && mark.Role <= session.RoleMatched {
+		role.icon, role.words = ui.IconPen, "changed"
+	}
+	var symbol *ui.Node
+	if role.icon != "" {
+		symbol = ui.El("span.symbol", role.icon.View()).Attr("role", "img").Label(role.words).Attr("title", role.words)
+	}
+	shown := text.Display(content)
+	row := ui.El("div.row", ui.El("span.gutter", symbol, ui.Plain(strconv.Itoa(at.Line))), ui.El("span.text", s.highlighted(shown, mark.Quote)...))
+	if at == d.Line {
+		row.ID("selected-line")
+	}
+	return row.Class(role.class).Class(lineKind(shown)).ClassIf(edited, "edited").ClassIf(disabled, "disabled").
+		Attr("role", "option").Aria("selected", at == d.Line).Int("data-line", at.Line)
+}
+
+// highlighted picks out what the search found in a line, or else the clause that matters.
+func (s *Screen) highlighted(shown string, q sim.Quote) []*ui.Node {
+	if needle := text.Lower(s.Dumps.Needle); needle != "" {
+		if from := strings.Index(text.Lower(shown), needle); from >= 0 {
+			return marked(shown, from, from+len(needle), "mark.found")
+		}
+	}
+	from, to := text.Locate(shown, q.Text, q.From, q.To)
+	return marked(shown, from, to, "mark.clause")
+}
+
+// lineKind sets a transcript's prompts and comments off from its output. It is for the eye only.
+func lineKind(line string) string {
+	first, _, _ := strings.Cut(line, "# ")
+	first, _, _ = strings.Cut(first, "$ ")
+	switch {
+	case strings.HasPrefix(line, "$ "), len(first) < min(len(line), 60) && strings.Contains(first, "@") && !strings.HasSuffix(first, " "):
+		return "typed"
+	case strings.HasPrefix(line, "#"):
+		return "comment"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,155 @@
+package screen
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/maxence-charriere/go-app/v9/pkg/app"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/notice"
+	"github.com/whydrop/whydrop/wasm/internal/session"
+	"github.com/whydrop/whydrop/wasm/internal/text"
+	"github.com/whydrop/whydrop/wasm/internal/ui"
+)
+
+// A look is one of the four colours that carry meaning, with the symbol that says the same.
+type look struct {
+	class string
+	icon  ui.Icon
+}
+
+var (
+	dropLook     = look{"drop", ui.IconCross}
+	deliveryLook = look{"delivery", ui.IconTick}
+	rewriteLook  = look{"rewrite", ui.IconRewrite}
+	doubtLook    = look{"doubt", ui.IconQuery}
+)
+
+func verdictLook(v sim.Verdict) look {
+	switch v {
+	case sim.Connected:
+		return deliveryLook
+	case sim.Depends, "":
+		return doubtLook
+	default:
+		return dropLook
+	}
+}
+
+// Badge draws a verdict as a symbol and a word.
+func Badge(v sim.Verdict) *ui.Node {
+	l := verdictLook(v)
+	return ui.El("span.badge", l.icon.View(), ui.Plain(Capital(string(v)))).Class(l.class)
+}
+
+// Capital starts a sentence with a capital letter.
+func Capital(s string) string {
+	_, size := utf8.DecodeRuneInString(s)
+	return strings.ToUpper(s[:size]) + s[size:]
+}
+
+// Prose draws a sentence in which `backticks` mark code.
+func Prose(spec, sentence string) *ui.Node {
+	if sentence == "" {
+		return nil
+	}
+	parts := strings.Split(sentence, "`")
+	if len(parts)%2 == 0 {
+		return ui.Text(spec, sentence)
+	}
+	n := ui.El(spec)
+	for i, part := range parts {
+		if i%2 == 1 {
+			n.Add(ui.Text("code", part))
+		} else {
+			n.Add(ui.Plain(part))
+		}
+	}
+	return n
+}
+
+// Section draws a titled part of a pane. It is nil if every child is.
+func Section(title string, children ...*ui.Node) *ui.Node {
+	for _, child := range children {
+		if child != nil {
+			return ui.El("div.section", ui.Text("h2", title)).Add(children...)
+		}
+	}
+	return nil
+}
+
+// list draws items, or nothing if there are none.
+func list[T any](spec string, items []T, view func(T) *ui.Node) *ui.Node {
+	return ui.If(len(items) > 0, ui.El(spec, ui.Each(items, view)...))
+}
+
+// Command draws a shell command with the host to run it on, and a button that copies it.
+func Command(host, command string) *ui.Node {
+	if command == "" {
+		return nil
+	}
+	return ui.El("div.command",
+		ui.El("pre", ui.Text("span.prompt", host+"# "), ui.Text("code", command)),
+		notice.Copy("quiet.small", "Copy", command))
+}
+
+func placeName(at sim.Place) string { return fmt.Sprintf("%s:%d", at.File, at.Line) }
+
+// placeLink names a line, and leads to it.
+func (s *Screen) placeLink(at sim.Place) *ui.Node {
+	if at.Line == 0 {
+		return nil
+	}
+	return s.lineButton(placeName(at), at)
+}
+
+func (s *Screen) lineButton(label string, at sim.Place) *ui.Node {
+	return ui.Text("button.place", label).Attr("type", "button").OnClick(func() {
+		s.SelectLine(at)
+		s.Show(session.PaneDumps)
+	})
+}
+
+// quote draws a line of the paste with the part that matters underlined.
+func (s *Screen) quote(q sim.Quote, l look) *ui.Node {
+	if q.Text == "" {
+		return s.placeLink(q.Place)
+	}
+	source := s.placeLink(q.Place)
+	if source == nil {
+		source = ui.Text("span.unpasted", "not in the paste")
+	}
+	shown := strings.TrimSpace(text.Display(q.Text))
+	from, to := text.Locate(shown, q.Text, q.From, q.To)
+	return ui.El("div.quote", source, ui.El("code", marked(shown, from, to, "mark.clause")...)).Class(l.class)
+}
+
+// marked returns a line with its bytes from..to in an element.
+func marked(line string, from, to int, spec string) []*ui.Node {
+	if from >= to {
+		return []*ui.Node{ui.Plain(line)}
+	}
+	return []*ui.Node{ui.Plain(line[:from]), ui.Text(spec, line[from:to]), ui.Plain(line[to:])}
+}
+
+// focusable lets a field be focused by setting s.focus to its id.
+func (s *Screen) focusable(id string, field *ui.Node) *ui.Node {
+	return field.ID(id).After(func(el app.Value) { s.takeFocus(id, el) })
+}
+
+func (s *Screen) takeFocus(id string, el app.Value) {
+	if s.focus == id {
+		s.focus = ""
+		el.Call("focus")
+	}
+}
+
+// scroller is the part of a pane that scrolls, which the keyboard can reach.
+func scroller(spec string, children ...*ui.Node) *ui.Node {
+	return ui.El(spec, children...).Class("scroller").Int("tabindex", 0)
+}
+
+// Hint draws a sentence in small print.
+func Hint(sentence string) *ui.Node { return Prose("p.hint", sentence) }

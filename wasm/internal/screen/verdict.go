@@ -1,0 +1,175 @@
+package screen
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/engine"
+	"github.com/whydrop/whydrop/wasm/internal/session"
+	"github.com/whydrop/whydrop/wasm/internal/ui"
+)
+
+// Verdict draws the verdict with its sentence and its line, or what stands in the way of one.
+func (s *Screen) Verdict() *ui.Node {
+	var body *ui.Node
+	switch {
+	case s.Covered:
+		body = ui.El("div.headline", ui.El("span.badge.covered", ui.IconQuery.View(), ui.Plain("Covered")), ui.Text("p.summary", "What happens to this packet?"))
+	case s.Result != nil:
+		body = s.result()
+	case s.Problem == nil && !s.Stale:
+		body = s.flowPrompt()
+	}
+	return ui.El("section.verdict", s.problem(), body, s.progress()).Label("Verdict")
+}
+
+func (s *Screen) result() *ui.Node {
+	r := s.Result
+	var line *ui.Node
+	if stops := s.Path.Outcome().Stops; len(stops) > 0 {
+		line = s.quote(stops[0].Quote, dropLook)
+	}
+	headline := ui.El("div.headline", Badge(r.Verdict).ID("verdict"), Prose("p.summary", cmp.Or(r.Summary, " ")).ID("summary"))
+	return ui.El("div.result.fades",
+		headline.Attr("aria-live", "polite").Aria("atomic", true),
+		line,
+		ui.If(r.Unexplained != "", remark(doubtLook, Prose("span", r.Unexplained)).ID("unexplained")),
+		list("div.caveats", r.Caveats, func(c sim.Caveat) *ui.Node {
+			return remark(look{"doubt", ui.IconAlert}, ui.Text("strong", "Not simulated"+on(c.Host)+":"), Prose("span", c.Text), s.placeLink(c.Place))
+		}),
+		s.branchChips(),
+		s.comparison(),
+	)
+}
+
+func on(host string) string {
+	if host == "" {
+		return ""
+	}
+	return " on " + host
+}
+
+func remark(l look, children ...*ui.Node) *ui.Node {
+	return ui.El("p.remark", l.icon.View(), ui.El("span.words", children...)).Class(l.class)
+}
+
+// share writes a branch's probability.
+func share(b engine.Branch) string {
+	switch percent := b.Probability * 100; {
+	case percent == 0 || percent > 99.999:
+		return ""
+	case percent < 1:
+		return fmt.Sprintf("%.2g%%", percent)
+	default:
+		return fmt.Sprintf("%.0f%%", percent)
+	}
+}
+
+// branchName tells a branch from its fellows in a few words.
+func branchName(b engine.Branch) (name string) {
+	switch {
+	case len(b.Stops) > 0:
+		name = "at " + b.Stops[0].Host
+	case b.Delivered != nil:
+		name = "to " + b.Delivered.Dst
+	}
+	if b.Via != nil {
+		name = "from " + b.Via.Proxy + ", " + name
+	}
+	return name
+}
+
+// branchChips offers the outcomes, when there are several. Past the first few they go in a list.
+func (s *Screen) branchChips() *ui.Node {
+	const asChips = 4
+	all := s.Path.Branches
+	if len(all) < 2 {
+		return nil
+	}
+	n := ui.El("div.chips.branches").Attr("role", "group").Label("Outcomes")
+	for i, b := range all[:min(len(all), asChips)] {
+		n.Add(ui.El("button.chip", Badge(b.Verdict), ui.Optional("strong", share(b)), ui.Optional("span", branchName(b))).
+			Attr("type", "button").Aria("pressed", i == s.Path.Branch).OnClick(func() { s.SelectBranch(i) }))
+	}
+	if len(all) > asChips {
+		options := make([]ui.Option, len(all))
+		for i, b := range all {
+			options[i] = ui.Option{Value: strconv.Itoa(i), Label: fmt.Sprintf("%d of %d: %s %s %s", i+1, len(all), b.Verdict, share(b), branchName(b))}
+		}
+		n.Add(ui.Select(strconv.Itoa(s.Path.Branch), options, func(v string) {
+			if i, err := strconv.Atoi(v); err == nil {
+				s.SelectBranch(i)
+			}
+		}).Label("Outcome"))
+	}
+	return n
+}
+
+// branchNote says what the selected branch is, when there are several.
+func (s *Screen) branchNote() *ui.Node {
+	if len(s.Path.Branches) < 2 {
+		return nil
+	}
+	b := s.Path.Branches[s.Path.Branch]
+	title := fmt.Sprintf("Outcome %d of %d", s.Path.Branch+1, len(s.Path.Branches))
+	if chance := share(b); chance != "" {
+		title += ", by chance " + chance
+	}
+	var via *ui.Node
+	if b.Via != nil {
+		via = ui.El("p.hint", ui.Plain(b.Via.Proxy+" makes a second connection, "), ui.Text("code", b.Via.Flow.String()), ui.Plain(". "),
+			ui.If(b.Via.Summary != b.Summary, Prose("span", b.Via.Summary)))
+	}
+	return Section(title, Prose("p", b.Summary), via, list("ul.conditions", b.When, func(c sim.Condition) *ui.Node {
+		return ui.El("li", ui.Text("strong", "If "), Prose("span", c.Text))
+	}))
+}
+
+// comparison says what the what-if changes did to the verdict.
+func (s *Screen) comparison() *ui.Node {
+	if s.Before == nil {
+		return nil
+	}
+	n := ui.El("p.comparison", ui.IconPen.View(), ui.Plain("With "+ui.Count(s.Work().Changes(), "change")+":")).ID("comparison")
+	if s.Before.Verdict == s.Result.Verdict {
+		n.Add(ui.Text("strong", "still "+string(s.Result.Verdict)+"."))
+	} else {
+		n.Add(ui.Text("strong", fmt.Sprintf("was %s, now %s.", s.Before.Verdict, s.Result.Verdict)))
+	}
+	if others := s.othersChanged(); others > 0 {
+		n.Add(ui.Button("link", ui.Count(others, "other flow")+" changed", func() { s.Show(session.PaneWhatIf) }))
+	}
+	if at := s.Before.Parting; at >= 0 {
+		n.Add(ui.Button("link", "Where the paths part", func() {
+			s.SelectBranch(0)
+			s.SelectStep(at)
+			s.Show(session.PanePath)
+		}))
+	}
+	return n.Add(ui.If(s.CanUndo() && !s.ReadOnly, ui.Button("link", "Undo", s.Undo)))
+}
+
+func (s *Screen) problem() *ui.Node {
+	p := s.Problem
+	if p == nil {
+		return nil
+	}
+	line, _ := s.Work().Line(p.Place)
+	choices := p.Choices[:min(len(p.Choices), 12)]
+	return ui.El("div.problem",
+		remark(look{"drop", ui.IconAlert}, Prose("strong", Capital(cmp.Or(p.Message, "no reason was given"))), ui.If(p.Line == 0, ui.Optional("code", p.File))),
+		ui.If(p.Line > 0, s.quote(sim.Quote{Place: p.Place, Text: line}, dropLook)),
+		list("div.chips", choices, func(choice string) *ui.Node { return chip(choice, "", func() { s.setField(p.Field, choice) }) }),
+		ui.If(p.Message == session.Cancelled, ui.Button("small", "Try again", s.Analyse)),
+	).ID("problem").Attr("role", "alert")
+}
+
+// progress appears only when the engine takes a while; the stylesheet holds it back.
+func (s *Screen) progress() *ui.Node {
+	if s.Stage == "" {
+		return nil
+	}
+	return ui.El("p.progress", ui.El("span.spinner"), ui.Text("span", s.Stage+"…").Attr("role", "status"), ui.Button("small", "Cancel", s.Cancel).ID("cancel"))
+}

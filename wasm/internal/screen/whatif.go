@@ -1,0 +1,142 @@
+package screen
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/engine"
+	"github.com/whydrop/whydrop/wasm/internal/notice"
+	"github.com/whydrop/whydrop/wasm/internal/text"
+	"github.com/whydrop/whydrop/wasm/internal/ui"
+	"github.com/whydrop/whydrop/wasm/internal/work"
+)
+
+func (s *Screen) whatIfPane() *ui.Node {
+	return scroller("div.sections", ui.If(!s.ReadOnly, Section("Changes", s.changes(), s.CommandForm())), ui.If(!s.Covered, s.savedFlows())).ID("what-if")
+}
+
+func (s *Screen) changes() *ui.Node {
+	w := s.Work()
+	undo := ui.If(s.CanUndo(), ui.Button("small", "Undo", s.Undo).ID("undo"))
+	if w.Changes() == 0 {
+		return ui.El("div.stack", Hint("Edit or disable a line, try a fix, or run a command. Only the simulation changes, and every saved flow is traced again."), undo)
+	}
+	items := ui.El("ul.items", ui.Each(w.LineEdits, s.lineChange)...)
+	for i, e := range w.Edits {
+		items.Add(ui.El("li", Command(e.Host, e.Command), ui.Button("link", "Take back", func() { s.Edit(w.WithoutEdit(i)) })))
+	}
+	return ui.El("div.stack", items, ui.El("p.tags", undo,
+		ui.Button("small", "Reset", func() { s.Edit(w.Unchanged()) }).ID("reset"),
+		s.ExportButton("small", "Copy as commands", engine.FormatCommands),
+		ui.If(len(w.LineEdits) > 0, s.ExportButton("small", "Copy as diff", engine.FormatDiff))))
+}
+
+// ExportButton returns a button that copies an export of the work.
+func (s *Screen) ExportButton(classes, label string, format engine.Format) *ui.Node {
+	return notice.CopyButton(classes, label, string(format), func(done func(string)) { s.Exported(format, done) }).ID("copy-" + string(format))
+}
+
+// Exported hands over an export of the work, or tells the user why there is none.
+func (s *Screen) Exported(format engine.Format, done func(string)) {
+	export := &engine.Export{Format: format, Outcome: s.Path.Branch}
+	s.Client().Ask(new(engine.Topic), engine.Request{Work: s.Work(), Export: export}, func(res engine.Response) {
+		if res.Problem != nil {
+			notice.Say(Capital(res.Problem.Error()))
+			return
+		}
+		done(string(res.Exported))
+	})
+}
+
+func (s *Screen) lineChange(e sim.LineEdit) *ui.Node {
+	w := s.Work()
+	original := w.Original(e.Place)
+	return ui.El("li",
+		ui.El("p.tags", s.placeLink(e.Place), ui.Button("link", "Take back", func() { s.Edit(w.WithLine(e.Place, original)) })),
+		ui.El("pre.diff", ui.Text("del", "- "+text.Display(original)), ui.If(e.Text != "", ui.Text("ins", "+ "+text.Display(e.Text)))))
+}
+
+// commandForm is a command being typed.
+type commandForm struct{ host, text, problem string }
+
+// CommandForm draws a field in which a command can be run on a simulated host. One that is refused stays in the field.
+func (s *Screen) CommandForm() *ui.Node {
+	form := &s.command
+	hosts := make([]ui.Option, len(s.Receipt.Hosts))
+	for i, h := range s.Receipt.Hosts {
+		hosts[i] = ui.Option{Value: h.Name, Label: h.Name}
+	}
+	host := s.commandHost()
+	input := ui.Input(form.text, func(v string) { form.text, form.problem = v, "" }).ID("command").Attr("placeholder", "iptables -I FORWARD -j LOG")
+	return ui.El("form.entry",
+		ui.If(len(hosts) > 1, ui.Field("On", ui.Select(host, hosts, func(v string) { form.host = v }).ID("command-host"))),
+		ui.El("div.entry-row", ui.Field("Run iptables, nft, ip, sysctl, firewall-cmd…", input), ui.Text("button.button", "Run").ID("run")),
+		ui.Complaint(form.problem),
+	).OnSubmit(func() {
+		if strings.TrimSpace(form.text) == "" {
+			return
+		}
+		s.Try(sim.Edit{Host: host, Command: strings.TrimSpace(form.text)}, func(problem *sim.Error) {
+			if problem != nil {
+				form.problem = problem.Message
+			} else {
+				*form = commandForm{host: host}
+			}
+		})
+	})
+}
+
+// commandHost is the one chosen, or else the one with the most rules, which is the likeliest to need mending.
+func (s *Screen) commandHost() string {
+	hosts := s.Receipt.Hosts
+	if len(hosts) == 0 {
+		return ""
+	}
+	if slices.ContainsFunc(hosts, func(h sim.Host) bool { return h.Name == s.command.host }) {
+		return s.command.host
+	}
+	return slices.MaxFunc(hosts, func(a, b sim.Host) int { return a.Rules - b.Rules }).Name
+}
+
+func (s *Screen) savedFlows() *ui.Node {
+	w := s.Work()
+	var save *ui.Node
+	if w.HasFlow() && !w.Saved(w.Query.Flow) && !s.FixedFlow {
+		save = ui.El("p", ui.Button("small", "Save this flow", func() { s.Edit(w.WithSaved(sim.Expectation{Flow: w.Query.Flow})) }).ID("save-flow"))
+	}
+	return Section("Saved flows",
+		ui.If(len(w.Flows) == 0, Hint("Save the flows that must work and those that must stay blocked, and see here what a change does to each.")),
+		list("ul.flows.fades", s.Flows, s.savedFlow), save)
+}
+
+func (s *Screen) savedFlow(f engine.SavedFlow) *ui.Node {
+	w := s.Work()
+	verdicts := ui.El("span.verdicts")
+	changed := f.Before != f.After && f.Before != ""
+	switch {
+	case f.After == "":
+		verdicts.Add(ui.Text("span.complaint", f.Summary))
+	case changed:
+		verdicts.Add(ui.Text("span.hint", "was "+string(f.Before)+", now"), Badge(f.After))
+	default:
+		verdicts.Add(Badge(f.After))
+	}
+	if at := slices.IndexFunc(w.Flows, func(e sim.Expectation) bool { return e.Flow == f.Flow }); at >= 0 && !f.Met && !changed && f.After != "" {
+		verdicts.Add(ui.Text("span.hint", "expected "+string(w.Flows[at].Expect)))
+	}
+	open := ui.El("button.saved", ui.Text("code", f.Flow.String()), verdicts).Attr("type", "button").Attr("title", f.Summary).
+		Aria("current", work.SameFlow(f.Flow, w.Query.Flow)).OnClick(func() { s.SetFlow(f.Flow) })
+	remove := ui.IconButton(ui.IconCross, "Forget "+f.Flow.String(), func() { s.Edit(w.WithoutSaved(f.Flow)) })
+	return ui.El("li", open, ui.If(!s.FixedFlow, remove)).ClassIf(changed, "changed")
+}
+
+// othersChanged counts the saved flows, besides the one shown, whose verdict the changes alter.
+func (s *Screen) othersChanged() (count int) {
+	for _, f := range s.Flows {
+		if f.Before != f.After && !work.SameFlow(f.Flow, s.Work().Query.Flow) {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,120 @@
+package screen
+
+import (
+	"slices"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/session"
+	"github.com/whydrop/whydrop/wasm/internal/ui"
+)
+
+// whyPane is the diagnosis: what is not known, then the cause, then the cure, then the small print.
+func (s *Screen) whyPane() *ui.Node {
+	n := scroller("div.sections.fades").ID("why")
+	var story *ui.Node
+	if s.Story != nil {
+		story = s.Story()
+	}
+	switch r, o := s.Result, s.Path.Outcome(); {
+	case s.Covered:
+		return n.Add(Hint("The diagnosis is covered for now."))
+	case r == nil:
+		return n.Add(story, s.findings(), Hint("Name a flow, and its causes, suspects and fixes will be here."))
+	default:
+		return n.Add(
+			Section("It depends on", list("ul.items", r.Questions, s.question)),
+			s.suspects(),
+			s.branchNote(),
+			Section("Near misses", list("ul.items", o.NearMisses, s.nearMiss)),
+			ui.If(!s.NoFixes, Section("Fixes, each one tried", list("ul.items.fixes", r.Fixes, s.fix))),
+			story,
+			s.stops(o),
+			delivery(o.Delivered),
+			s.findings(),
+			proof(o.Proof),
+			Section("Taken for granted", list("ul.items.assumptions", r.Assumptions, s.assumption), s.otherAnswers()),
+			Section("Remarks on this flow", list("ul.items", s.flowDiagnostics(), s.diagnostic)),
+		)
+	}
+}
+
+func (s *Screen) nearMiss(m sim.NearMiss) *ui.Node {
+	return ui.El("li", Prose("p", m.Text), s.quote(m.Quote, nearLook))
+}
+
+func (s *Screen) stops(o *sim.Outcome) *ui.Node {
+	stop := func(stop sim.Stop) *ui.Node {
+		var show *ui.Node
+		if stop.Step >= 0 {
+			show = ui.Button("link", "Show the step", func() {
+				s.SelectStep(stop.Step)
+				s.Show(session.PanePath)
+			})
+		}
+		return ui.El("li",
+			ui.El("p.tags", ui.Text("strong", legNames[stop.Leg]+on(stop.Host)), ui.Text("span.tag", stop.Reason), show),
+			Prose("p", stop.Text), s.quote(stop.Quote, dropLook))
+	}
+	var behind *ui.Node
+	if o.Behind != nil {
+		next := *o.Behind
+		next.Step = -1 // it is on the path that the flow would take
+		behind = Section("Behind it, another blocker", ui.El("ul.items", stop(next)))
+	}
+	return ui.El("div", Section("Where it stops", list("ul.items", o.Stops, stop)), behind)
+}
+
+func delivery(d *sim.Delivery) *ui.Node {
+	if d == nil {
+		return nil
+	}
+	return Section("As the server sees it",
+		ui.El("p", ui.Plain("The request arrives"+on(d.Host)+" from "), ui.Text("code", d.Src), ui.Plain(" to "), ui.Text("code", d.Dst), ui.Plain(".")))
+}
+
+func proof(p *sim.Proof) *ui.Node {
+	if p == nil {
+		return nil
+	}
+	return Section("Confirm it on the real host", Command(p.Host, p.Command), Hint(p.Expect), Prose("p", p.Evidence))
+}
+
+func (s *Screen) fix(f sim.Fix) *ui.Node {
+	return ui.El("li.fix",
+		Prose("p", f.Text),
+		Commands(f.Edits),
+		ui.El("p.tags",
+			ui.If(!s.ReadOnly, ui.Button("primary.small", "Try it here", func() { s.Edit(s.Work().WithEdits(f.Edits...)) })),
+			ui.Text("span.hint", "gives"), Badge(f.Verdict)),
+		list("ul.side-effects", f.Changes, func(e sim.Expectation) *ui.Node {
+			return ui.El("li.tags", ui.Plain("Also makes"), ui.Text("code", e.Flow.String()), Badge(e.Expect))
+		}),
+		Hint(f.Lasting),
+		ui.If(len(f.Undo) > 0, ui.El("details", ui.Text("summary", "To take it back"), Commands(f.Undo))))
+}
+
+// Commands draws the commands of some edits.
+func Commands(edits []sim.Edit) *ui.Node {
+	return list("div.commands", edits, func(e sim.Edit) *ui.Node { return Command(e.Host, e.Command) })
+}
+
+func (s *Screen) findings() *ui.Node {
+	finding := func(f sim.Finding) *ui.Node {
+		return ui.El("li",
+			ui.El("p.tags", ui.Text("span.tag", f.Kind), ui.Optional("span.hint", f.Host), ui.If(f.OnPath, ui.Text("strong", "on this path")), s.placeLink(f.Place)),
+			Prose("p", f.Text)).Attr("data-finding", f.Kind)
+	}
+	const open = 4
+	all := s.AllFindings()
+	first, rest := all[:min(len(all), open)], all[min(len(all), open):]
+	return Section("Faults in the dumps", list("ul.items", first, finding),
+		ui.If(len(rest) > 0, ui.El("details", ui.Text("summary", ui.Number(len(rest))+" more"), list("ul.items", rest, finding))))
+}
+
+// flowDiagnostics returns the result's remarks that the receipt does not list.
+func (s *Screen) flowDiagnostics() []sim.Diagnostic {
+	if s.Unlisted > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Result.Diagnostics), func(d sim.Diagnostic) bool { return slices.Contains(s.Receipt.Diagnostics, d) })
+}

@@ -1,0 +1,254 @@
+// Package work holds what the user has put in: dumps, flows and changes. It is what is stored, undone and sent to the engine.
+package work
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/text"
+)
+
+// MaxBytes is the most text that sim.Read takes.
+const MaxBytes = 64 << 20
+
+// Work is a value: its methods return a changed copy and leave the slices of the original alone, so a copy is a snapshot.
+type Work struct {
+	Files        []File            `json:"files,omitempty"`
+	Attributions []sim.Attribution `json:"attributions,omitempty"`
+	Switches     []sim.Switch      `json:"switches,omitempty"`
+	LineEdits    []sim.LineEdit    `json:"lineEdits,omitempty"`
+	Edits        []sim.Edit        `json:"edits,omitempty"`
+	Query        sim.Query         `json:"query"`
+	// Flows are the saved ones, which are traced before and after every change.
+	Flows []sim.Expectation `json:"flows,omitempty"`
+	Story Story             `json:"story,omitzero"`
+}
+
+// A File is a text under a name, which is its host's unless its prompts say otherwise.
+type File struct {
+	Name string     `json:"name"`
+	Text *text.Text `json:"text"`
+}
+
+// A Story is what a bundle tells about its network.
+type Story struct {
+	Title   string     `json:"title,omitempty"`
+	Symptom string     `json:"symptom,omitempty"`
+	Cause   string     `json:"cause,omitempty"`
+	Fix     []sim.Edit `json:"fix,omitempty"`
+	Kernel  string     `json:"kernel,omitempty"`
+	Mended  string     `json:"mended,omitempty"`
+}
+
+// FromInput returns work that holds an input.
+func FromInput(in sim.Input) Work {
+	w := Work{Attributions: in.Attributions, Switches: in.Switches, LineEdits: in.LineEdits, Edits: in.Edits}
+	for _, f := range in.Files {
+		w.Files = append(w.Files, File{f.Name, text.New(f.Text)})
+	}
+	return w
+}
+
+// Input returns what sim.Read needs.
+func (w Work) Input() sim.Input {
+	in := sim.Input{Attributions: w.Attributions, Switches: w.Switches, LineEdits: w.LineEdits, Edits: w.Edits}
+	for _, f := range w.Files {
+		in.Files = append(in.Files, sim.File{Name: f.Name, Text: f.Text.String()})
+	}
+	return in
+}
+
+// Resolve fills in the texts of work that was decoded from JSON.
+func (w *Work) Resolve(texts map[string]*text.Text) error {
+	for i, f := range w.Files {
+		if f.Text == nil || texts[f.Text.ID()] == nil {
+			return fmt.Errorf("the text of %s is missing", f.Name)
+		}
+		w.Files[i].Text = texts[f.Text.ID()]
+	}
+	return nil
+}
+
+// Text returns the text of a file, or nil.
+func (w Work) Text(name string) *text.Text {
+	for _, f := range w.Files {
+		if f.Name == name {
+			return f.Text
+		}
+	}
+	return nil
+}
+
+// Size counts the bytes of all files.
+func (w Work) Size() (bytes int) {
+	for _, f := range w.Files {
+		bytes += len(f.Text.String())
+	}
+	return bytes
+}
+
+// HasFlow reports whether both ends of the flow are named.
+func (w Work) HasFlow() bool { return w.Query.From != "" && w.Query.To != "" }
+
+// Changes counts the what-if changes.
+func (w Work) Changes() int { return len(w.LineEdits) + len(w.Edits) }
+
+// Unchanged returns the work without its what-if changes.
+func (w Work) Unchanged() Work {
+	w.LineEdits, w.Edits = nil, nil
+	return w
+}
+
+// WithFile adds a file, under another name if its own is taken.
+func (w Work) WithFile(f File) Work {
+	ext := path.Ext(f.Name)
+	stem := strings.TrimSuffix(f.Name, ext)
+	for n := 2; w.Text(f.Name) != nil; n++ {
+		// The stem names the host, so the number goes after it.
+		f.Name = fmt.Sprintf("%s.%d%s", stem, n, ext)
+	}
+	w.Files = append(slices.Clip(w.Files), f)
+	return w
+}
+
+// WithText replaces a file's text. Corrections and changes are kept on the lines that stay as they were.
+func (w Work) WithText(name string, t *text.Text) Work {
+	old := w.Text(name)
+	w = w.forget(func(p sim.Place) bool { return p.File == name && old.Line(p.Line) != t.Line(p.Line) })
+	w.Files = replaced(w.Files, File{name, t}, func(f File) bool { return f.Name == name })
+	return w
+}
+
+// WithoutFile removes a file, and what refers to its lines.
+func (w Work) WithoutFile(name string) Work {
+	w.Files = without(w.Files, func(f File) bool { return f.Name == name })
+	return w.forget(func(p sim.Place) bool { return p.File == name })
+}
+
+func (w Work) forget(gone func(sim.Place) bool) Work {
+	w.Attributions = without(w.Attributions, func(a sim.Attribution) bool { return gone(a.Place) })
+	w.Switches = without(w.Switches, func(s sim.Switch) bool { return gone(s.Place) })
+	w.LineEdits = without(w.LineEdits, func(e sim.LineEdit) bool { return gone(e.Place) })
+	return w
+}
+
+// WithAttribution gives a dump to a host. An empty host takes the correction back.
+func (w Work) WithAttribution(a sim.Attribution) Work {
+	w.Attributions = without(w.Attributions, func(old sim.Attribution) bool { return old.Place == a.Place })
+	if a.Host != "" {
+		w.Attributions = append(w.Attributions, a)
+	}
+	return w
+}
+
+// WithSwitch turns a pasted command on or off.
+func (w Work) WithSwitch(s sim.Switch) Work {
+	w.Switches = replaced(w.Switches, s, func(old sim.Switch) bool { return old.Place == s.Place })
+	return w
+}
+
+// Original returns a line as it was pasted.
+func (w Work) Original(at sim.Place) string {
+	if t := w.Text(at.File); t != nil {
+		return t.Line(at.Line)
+	}
+	return ""
+}
+
+// Line returns a line as the changes leave it, which is empty if it is disabled.
+func (w Work) Line(at sim.Place) (line string, edited bool) {
+	for _, e := range w.LineEdits {
+		if e.Place == at {
+			return e.Text, true
+		}
+	}
+	return w.Original(at), false
+}
+
+// WithLine puts other text in the place of a line. The line's own text takes the edit back, and none disables it.
+func (w Work) WithLine(at sim.Place, line string) Work {
+	same := func(e sim.LineEdit) bool { return e.Place == at }
+	if line == w.Original(at) {
+		w.LineEdits = without(w.LineEdits, same)
+	} else {
+		w.LineEdits = replaced(w.LineEdits, sim.LineEdit{Place: at, Text: line}, same)
+	}
+	return w
+}
+
+// WithEdits adds commands.
+func (w Work) WithEdits(edits ...sim.Edit) Work {
+	w.Edits = slices.Concat(w.Edits, edits)
+	return w
+}
+
+// WithoutEdit takes back the command at an index of Edits.
+func (w Work) WithoutEdit(i int) Work {
+	w.Edits = slices.Concat(w.Edits[:i], w.Edits[i+1:])
+	return w
+}
+
+// WithAnswer states a fact. An empty answer leaves it unknown again.
+func (w Work) WithAnswer(id, answer string) Work {
+	assume := map[string]string{}
+	maps.Copy(assume, w.Query.Assume)
+	if assume[id] = answer; answer == "" {
+		delete(assume, id)
+	}
+	w.Query.Assume = assume
+	return w
+}
+
+// WithSaved saves a flow, or changes what is expected of it.
+func (w Work) WithSaved(e sim.Expectation) Work {
+	w.Flows = replaced(w.Flows, e, func(old sim.Expectation) bool { return SameFlow(old.Flow, e.Flow) })
+	return w
+}
+
+// WithoutSaved forgets a saved flow.
+func (w Work) WithoutSaved(f sim.Flow) Work {
+	w.Flows = without(w.Flows, func(e sim.Expectation) bool { return SameFlow(e.Flow, f) })
+	return w
+}
+
+// Saved reports whether a flow is saved.
+func (w Work) Saved(f sim.Flow) bool {
+	return slices.ContainsFunc(w.Flows, func(e sim.Expectation) bool { return SameFlow(e.Flow, f) })
+}
+
+// WithWorks says whether the user knows a flow to work.
+func (w Work) WithWorks(f sim.Flow, works bool) Work {
+	w.Query.Works = without(w.Query.Works, func(old sim.Flow) bool { return SameFlow(old, f) })
+	if works {
+		w.Query.Works = append(w.Query.Works, f)
+	}
+	return w
+}
+
+// SameFlow reports whether two flows differ at most in spelling out the default protocol.
+func SameFlow(a, b sim.Flow) bool {
+	for _, f := range []*sim.Flow{&a, &b} {
+		if f.Proto == "" {
+			f.Proto = "tcp"
+		}
+	}
+	return a == b
+}
+
+func without[T any](list []T, gone func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), gone)
+}
+
+// replaced returns the list with v in the place of the first that is the same, or else at its end.
+func replaced[T any](list []T, v T, same func(T) bool) []T {
+	list = slices.Clone(list)
+	if i := slices.IndexFunc(list, same); i >= 0 {
+		list[i] = v
+		return list
+	}
+	return append(list, v)
+}
