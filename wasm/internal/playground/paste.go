@@ -15,12 +15,8 @@ import (
 	"github.com/whydrop/whydrop/wasm/internal/work"
 )
 
-const (
-	// boxBytes is the most that goes in a text area, which stalls the page when it holds much more.
-	boxBytes = 200 << 10
-	// pastedName is that of a paste whose host the user has not named.
-	pastedName = "paste.txt"
-)
+// boxBytes is the most that goes in a text area, which stalls the page when it holds much more.
+const boxBytes = 200 << 10
 
 // transfer takes a paste or a drop, unless it is typing into a field.
 func (p *Playground) transfer(e ui.Event) bool {
@@ -47,7 +43,7 @@ func (p *Playground) takeText(content string) {
 		p.front.SetFlow(flow)
 		return
 	}
-	p.takeFiles([]work.File{{Name: pastedName, Text: text.New(content)}}, nil)
+	p.takeFiles([]work.File{{Name: work.Unnamed, Text: text.New(content)}}, nil)
 }
 
 func followLink(content string) bool {
@@ -72,7 +68,7 @@ func (p *Playground) takeFiles(files []work.File, err error) {
 		p.complain("That is too much for this box. Close it, and paste or drop onto the page.")
 	case !d.open && !p.hasOwnWork() && !p.showsDumps():
 		p.start(files)
-	case !d.open && d.draft == "" && files[0].Name == pastedName && len(files) == 1 && len(files[0].Text.String()) <= boxBytes:
+	case !d.open && d.draft == "" && files[0].Name == work.Unnamed && len(files) == 1 && len(files[0].Text.String()) <= boxBytes:
 		p.openPaste()
 		d.setDraft(files[0].Text.String())
 	default:
@@ -143,10 +139,10 @@ func (p *Playground) add(files []work.File) bool {
 func (d *pasteDialog) files() []work.File {
 	files := slices.Clone(d.attached)
 	if strings.TrimSpace(d.draft) != "" {
-		files = append(files, work.File{Name: pastedName, Text: text.New(d.draft)})
+		files = append(files, work.File{Name: work.Unnamed, Text: text.New(d.draft)})
 	}
 	for i, f := range files {
-		if host := strings.TrimSpace(d.host); f.Name == pastedName && host != "" {
+		if host := strings.TrimSpace(d.host); f.Name == work.Unnamed && host != "" {
 			files[i].Name = host + ".txt"
 		}
 	}

@@ -4,16 +4,18 @@ package work
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/text"
 )
 
-// MaxBytes is the most text that sim.Read takes.
-const MaxBytes = 64 << 20
+const (
+	// MaxBytes is the most text that sim.Read takes.
+	MaxBytes = 64 << 20
+	// Unnamed is the name of a file that names no host.
+	Unnamed = "paste"
+)
 
 // Work is a value: its methods return a changed copy and leave the slices of the original alone, so a copy is a snapshot.
 type Work struct {
@@ -105,11 +107,13 @@ func (w Work) Unchanged() Work {
 
 // WithFile adds a file, under another name if its own is taken.
 func (w Work) WithFile(f File) Work {
-	ext := path.Ext(f.Name)
-	stem := strings.TrimSuffix(f.Name, ext)
+	// A name's stem is its host's, so the number goes in a folder.
+	name, numbered := f.Name, "part%[2]d/%[1]s"
+	if name == Unnamed {
+		numbered = "%s %d"
+	}
 	for n := 2; w.Text(f.Name) != nil; n++ {
-		// The stem names the host, so the number goes after it.
-		f.Name = fmt.Sprintf("%s.%d%s", stem, n, ext)
+		f.Name = fmt.Sprintf(numbered, name, n)
 	}
 	w.Files = append(slices.Clip(w.Files), f)
 	return w
