@@ -66,6 +66,15 @@ $IPT -A INPUT -s $(cat /etc/friend) -j ACCEPT
 	assert.True(t, rules[len(rules)-1].IsGap(), "the rule that could not be read is unknown, not absent")
 }
 
+func TestACommandThatAMailProgramWrappedIsWhole(t *testing.T) {
+	const start = "iptables -A INPUT -i eth0 -p tcp --dport 22 -m conntrack --ctstate"
+	r := mustRead(t, pasteOf(start+"\nNEW -j DROP\n"+start+" NEW\n-j ACCEPT\n"+start+" NEW -j LOG\nsleep 1\n")).Receipt()
+	require.Len(t, r.Commands, 3)
+	for i, end := range []string{" NEW -j DROP", " NEW -j ACCEPT", " NEW -j LOG"} {
+		assert.Equal(t, start+end, r.Commands[i].Text)
+	}
+}
+
 func TestASwitchOverrulesTheJudgement(t *testing.T) {
 	input := pasteOf(oneRule + "I tried:\n" + acceptWeb)
 	assert.Equal(t, "host 1 0", hostsOf(mustRead(t, input).Receipt()))

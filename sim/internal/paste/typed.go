@@ -63,12 +63,13 @@ func (t *text) typedAt(i int, script *shell.Script) (c typed, ok bool) {
 	if !certain && !startsCommand(line, c.prompt.id != "") {
 		return typed{}, false
 	}
+	line, wrapped := t.rejoin(line, i)
 	line, c.after = unglue(line)
 	if !certain {
 		line, c.heading = strings.CutSuffix(strings.TrimRight(line, " "), ":")
 	}
-	c.pipelines, c.lines, c.err = t.parse(line, i, script)
-	if c.err != nil {
+	c.pipelines, c.lines, c.err = t.parse(line, i+wrapped, script)
+	if c.lines += wrapped; c.err != nil {
 		if !slices.ContainsFunc(words(line), networkTools.has) {
 			c.err = nil // it would not have mattered
 		}
