@@ -65,8 +65,10 @@ func (g *group) contradicts(other *group) bool {
 		}
 	}
 	// Hosts often share an address (docker0's, a hypervisor's NAT), so one card that differs outweighs those that agree.
-	return different > 0 || same == 0 && a.Shown.Has(model.ShownAddrs4) && b.Shown.Has(model.ShownAddrs4)
+	return different > 0 || same == 0 && listsAll(a) && listsAll(b)
 }
+
+func listsAll(h *model.Host) bool { return h.Shown.Has(model.ShownAddrs4) && h.Interface("lo") != nil }
 
 // ownAddresses returns a host's IPv4 addresses by interface, from its addresses and from the sources of its routes.
 func ownAddresses(h *model.Host) map[string][]netip.Addr {

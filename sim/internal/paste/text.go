@@ -50,8 +50,40 @@ func newText(f File) (*text, error) {
 			t.add(line, number)
 		}
 	}
+	t.closeUp()
 	return t, nil
 }
+
+// closeUp undoes double spacing, which web editors and mail programs add, wherever many lines in a row have it.
+func (t *text) closeUp() {
+	const many = 8
+	kept := 0
+	for i := 0; i < len(t.lines); {
+		end, spaced := t.spacedRun(i)
+		for end = max(end, i+1); i < end; i++ {
+			if spaced >= many && t.isBlank(i) && t.lines[kept-1].Text != "" && t.lines[kept-1].Number == t.lines[i].Number-1 {
+				continue
+			}
+			if kept != i {
+				t.lines[kept], t.traits[kept] = t.lines[i], t.traits[i]
+			}
+			kept++
+		}
+	}
+	t.lines, t.traits = t.lines[:kept], t.traits[:kept]
+}
+
+// spacedRun returns the end of the lines from i on that each have a blank line after them, and how many they are.
+func (t *text) spacedRun(i int) (end, spaced int) {
+	for end = i; end+1 < len(t.lines) && !t.isBlank(end) && t.isBlank(end+1); spaced++ {
+		for end++; end < len(t.lines) && t.isBlank(end); {
+			end++
+		}
+	}
+	return end, spaced
+}
+
+func (t *text) isBlank(i int) bool { return t.lines[i].Text == "" && t.traits[i]&fence == 0 }
 
 func (t *text) add(line string, number int32) {
 	for line != "" && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r') {
