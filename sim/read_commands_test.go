@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +31,10 @@ func TestSetUpCommandsStartOnAndRemediesOff(t *testing.T) {
 		"an answer":              {twoRoutes + "\nAnswer 1\n\nOpen the port.\n" + acceptWeb, "-"},
 		"a flush alone":          {twoRoutes + "Then I ran:\niptables --flush\n", "-"},
 		"a flush at the end":     {acceptWeb + "Then I ran:\niptables -F\niptables -P INPUT ACCEPT\n", "+-+"},
+		"in a list":              {"- `" + strings.TrimSpace(acceptWeb) + "`\n2. " + acceptWeb + "post-up " + acceptWeb, "+++"},
+		"in a sentence":          {twoRoutes + "Would `" + strings.TrimSpace(acceptWeb) + "` do?\n", "-"},
+		"wg-quick's":             {"[Interface]\nAddress = 10.8.0.1/24\nPostUp = iptables -A FORWARD -i %i -j ACCEPT\nPostDown = iptables -F\n", "+"},
+		"an init script":         {"#!/bin/sh\nstart() {\n" + acceptWeb + "}\ncase $1 in\nstart)\n" + acceptWeb + ";;\nstop)\n" + acceptWeb + "esac\n", "++-"},
 		"shown by a dump":        {"# " + acceptWeb + "# iptables-save\n" + oneRule, "-"},
 		"not shown by a dump":    {"# iptables-save\n" + oneRule + "# echo 1 > /proc/sys/net/ipv4/ip_forward\n", "+"},
 		"it failed":              {twoRoutes + "$ " + acceptWeb + "iptables v1.8.9: Permission denied (you must be root)\n", "-"},

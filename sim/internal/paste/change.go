@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/whydrop/whydrop/sim/internal/edit"
 	"github.com/whydrop/whydrop/sim/internal/shell"
 )
 
@@ -25,16 +26,18 @@ func (c *change) off(why string) {
 
 // A story follows the prose, to tell the commands that set a host up from attempts and cures.
 type story struct {
-	script   bool      // the commands have no prompts, so # starts a comment
-	answers  bool      // the question is over
-	cue      string    // the word that makes the next commands remedies
-	run      []*change // the commands since the latest prose
-	sentence int       // lines of prose since the latest command or dump
+	script     bool      // the commands have no prompts, so # starts a comment
+	answers    bool      // the question is over
+	cue        string    // the word that makes the next commands remedies
+	prescribes bool      // the latest sentence leads to how things should be
+	run        []*change // the commands since the latest prose
+	sentence   int       // lines of prose since the latest command or dump
 }
 
 var (
 	attemptCues = newVocabulary(`tried try trying attempt attempted attempts solution solved solve solves fix fixed fixes workaround
 		resolved resolve resolves suggest suggested suggestion recommend recommended helped you your you'll`)
+	prescriptions = newVocabulary(`should solution solved suggest suggested recommend`)
 	// outcomeCues say, after a command, that it was an attempt or a cure.
 	outcomeCues = [...]string{"fixed it", "fixes it", "fixed the", "solved", "resolved", "now it works", "now it is working", "works now",
 		"did the trick", "didn't help", "did not help", "doesn't help", "does not help", "no luck", "no effect", "no difference", "no avail"}
@@ -78,6 +81,7 @@ func (s *story) tell(line string) {
 			s.cue = word
 		}
 	}
+	s.prescribes = slices.ContainsFunc(all, prescriptions.has) && strings.HasSuffix(line, ":")
 	s.sentence++
 }
 
@@ -96,12 +100,12 @@ func (s *story) judgeRun(sentence string) {
 
 // showed notes that a dump came.
 func (s *story) showed() {
-	s.cue, s.sentence, s.run = "", 0, nil
+	s.cue, s.prescribes, s.sentence, s.run = "", false, 0, nil
 }
 
 // change judges a command by the prose before it.
-func (s *story) change(p shell.Pipeline, words []string, typedAt prompt) *change {
-	c := &change{pipeline: p, words: words, on: true, why: "it sets the host up, and no dump shows what came of it"}
+func (s *story) change(p shell.Pipeline) *change {
+	c := &change{pipeline: p, words: edit.Words(p), on: true, why: "it sets the host up, and no dump shows what came of it"}
 	switch {
 	case p.Conditional:
 		c.off("it stands under a condition or in a function, so it may not have run")
@@ -111,7 +115,6 @@ func (s *story) change(p shell.Pipeline, words []string, typedAt prompt) *change
 		c.off(fmt.Sprintf("the text before it (%q) makes it an attempt or a cure", s.cue))
 		c.told = true
 	}
-	s.script = typedAt.id == ""
 	s.run, s.sentence = append(s.run, c), 0
 	return c
 }

@@ -13,6 +13,9 @@ func clean(line string) string {
 	if strings.Contains(line, "&") {
 		line = unescape(unescape(line)) // a forum's editor and its page may each have escaped it
 	}
+	if strings.Contains(line, "^[[") { // as `cat -v` and some pagers show colours
+		line = strings.ReplaceAll(line, "^[", "\x1b")
+	}
 	var control, foreign bool
 	for i := range len(line) {
 		c := line[i]

@@ -75,9 +75,17 @@ func labelIn(line string) (label, bool) {
 		return label{}, false
 	}
 	all := slices.DeleteFunc(words(line), func(word string) bool { return strings.Trim(word, "-<>") == "" })
+	if l, ok := toolLabel(line, all); ok {
+		return l, true
+	}
 	for i, word := range all {
+		if owner, ok := strings.CutSuffix(word, "'s"); ok && len(all) <= 8 && strings.HasSuffix(line, ":") {
+			if l, n := nameIn([]string{owner}, line); n > 0 {
+				return l, true
+			}
+		}
 		leads := i == 0 || i == 1 && (all[0] == "and" || all[0] == "now") || len(all) <= 10 && !strings.HasSuffix(line, ".")
-		if leads && slices.Contains([]string{"on", "in", "inside", "from"}, word) {
+		if leads && slices.Contains([]string{"on", "in", "inside", "from", "of"}, word) {
 			if l, n := nameIn(all[i+1:], line); n > 0 {
 				return l, true
 			}
@@ -91,6 +99,31 @@ func labelIn(line string) (label, bool) {
 		return label{name: all[0]}, true
 	}
 	return label{}, false
+}
+
+// toolLabel reads the lines with which tools head each host's output: Ansible, `ip -all netns exec`, `tail`, and "host: NAME".
+func toolLabel(line string, all []string) (label, bool) {
+	switch {
+	case len(all) < 1:
+	case len(all) > 2 && all[1] == "|" && strings.HasSuffix(line, ">>"):
+		return label{name: all[0], sure: true}, true
+	case len(all) == 1 && strings.HasPrefix(line, "==> ") && trimDumpWords(stemOf(all[0])) != "":
+		return label{name: trimDumpWords(stemOf(all[0]))}, true
+	case len(all) == 2 && strings.Contains(strings.ToLower(line), all[0]+": ") && nameLength(all[1]) == len(all[1]):
+		container := containerRoles.has(all[0])
+		return label{name: all[1], container: container, sure: true}, container || all[0] == "host" || all[0] == "hostname" || all[0] == "node"
+	}
+	return label{}, false
+}
+
+// isBanner reports whether a line is a heading that stands out without being a sentence, such as "=== ip route ===".
+func isBanner(line string) bool {
+	for _, rule := range [...]string{"==", "--- ", "----", "***", "___"} {
+		if strings.HasPrefix(line, rule) {
+			return true
+		}
+	}
+	return strings.HasPrefix(line, "netns: ") || strings.HasSuffix(line, " >>")
 }
 
 // nameIn reads a host's name at the start of some words, and returns how many it took: "the vpn server", "host a", "node2".

@@ -103,19 +103,20 @@ func (g *group) overlaps(other *group) bool {
 			return true
 		}
 	}
-	if !g.shows(firewall) || !other.shows(firewall) {
-		return false
-	}
 	// The same table in two formats is one host seen twice: iptables-save beside `nft list ruleset` or `iptables -L`.
-	return slices.ContainsFunc(g.sketch(firewall).Tables, func(t *model.Table) bool {
-		return other.sketch(firewall).Table(t.Backend, t.Family, t.Name) != nil
-	}) && g.sharesFormat(other, firewall)
+	return g.sharesFirewallFormat(other) && g.sharesTable(other)
 }
 
-func (g *group) sharesFormat(other *group, s subject) bool {
+func (g *group) sharesTable(other *group) bool {
+	return slices.ContainsFunc(g.sketch(firewall).Tables, func(ours *model.Table) bool {
+		return slices.ContainsFunc(other.sketch(firewall).Tables, func(t *model.Table) bool { return t.Family == ours.Family && t.Name == ours.Name })
+	})
+}
+
+func (g *group) sharesFirewallFormat(other *group) bool {
 	ours := map[*format]bool{}
 	for _, p := range g.pieces {
-		ours[p.format] = p.format != nil && p.format.subject == s && len(p.block.Lines) > 0
+		ours[p.format] = ours[p.format] || p.format != nil && p.format.subject == firewall && len(p.block.Lines) > 0
 	}
 	return slices.ContainsFunc(other.pieces, func(p *piece) bool { return ours[p.format] && len(p.block.Lines) > 0 })
 }

@@ -16,7 +16,9 @@ func mayHaveMarkup(line string) bool {
 	case '>', '`', '~', '<', '\\', 'o', "•"[0], "·"[0]:
 		return true
 	case '[', '{':
-		return len(line) > 1 && line[1] > '9' || strings.HasPrefix(line, "[/")
+		return len(line) > 1 && line[1] > '9' || strings.HasPrefix(line, "[/") || stampLength(line) > 0
+	case '2':
+		return stampLength(line) > 0 || last > '9' && !isLetter(last)
 	default:
 		return last == '`' || last == '>' || (last == ']' || last == '}') && len(line) > 1 && isLetter(line[len(line)-2])
 	}
@@ -26,6 +28,7 @@ func mayHaveMarkup(line string) bool {
 // A line that only opens or closes a block of code comes back empty, as a fence.
 func unmark(line string) (text string, fence bool) {
 	line = unquote(line)
+	line = line[stampLength(line):]
 	bare := strings.TrimSpace(line)
 	if tag := strings.TrimLeft(bare, "`~"); len(bare)-len(tag) >= 3 && isFenceLabel(strings.TrimSpace(tag)) {
 		return "", true
@@ -63,6 +66,17 @@ func unquote(line string) string {
 		}
 		line = strings.TrimPrefix(rest, " ")
 	}
+}
+
+// stampLength measures the date and time that a CI log or a terminal's log puts before each line.
+func stampLength(line string) int {
+	const form = "2000-00-00 00:00:00"
+	stamp := strings.TrimPrefix(line, "[")
+	if len(stamp) < len(form) || stamp[0] != '2' || stamp[4] != '-' || stamp[7] != '-' || stamp[13] != ':' || stamp[16] != ':' {
+		return 0
+	}
+	rest := strings.TrimLeft(stamp[len(form):], "0123456789.,+:Z]")
+	return len(line) - len(strings.TrimPrefix(rest, " "))
 }
 
 // isFenceLabel tells the "bash" of ```bash from a dump's first line that was typed right after the fence.

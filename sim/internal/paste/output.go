@@ -29,6 +29,8 @@ func (s *scanner) other(i int) {
 	case o.typed && (o.expectsDump() || o.changes != nil && !o.started) && isComplaint(line):
 		s.failed(i, line)
 	case o.failed && !isProse(line): // the rest of the complaint
+	case o.typed && o.isMixed() && !isProse(line):
+		o.started = true
 	case (o.expectsDump() && o.typed || o.last != nil) && !isProse(line):
 		o.started = true
 		s.stray.add(i)
@@ -36,7 +38,13 @@ func (s *scanner) other(i int) {
 		o.started = true // the output of some other program
 	default:
 		s.narrate(i, line)
+		s.mentions(i, line)
 	}
+}
+
+// isMixed reports whether the command line ran other programs beside those that print dumps.
+func (o *output) isMixed() bool {
+	return len(o.printers) > 1 && slices.ContainsFunc(o.printers, func(p printer) bool { return len(p.formats) == 0 })
 }
 
 func (o *output) expectsDump() bool {
@@ -85,7 +93,7 @@ func (s *scanner) endOutput(next prompt, end bool) {
 	if o.started || !o.typed || !closed || !genuine || len(o.printers) != 1 {
 		return
 	}
-	if pr := o.printers[0]; len(pr.formats) > 0 && !pr.filtered {
+	if pr := o.printers[0]; pr.mayBeSilent() {
 		at := s.at(o.line, o.line+1)
 		s.pieces = append(s.pieces, &piece{at: at, speaker: s.session.speaker(pr.inside), format: pr.formats[0], block: pr.block(s.text, nil)})
 	}

@@ -82,7 +82,7 @@ func Read(files []File) (*Result, error) {
 	for i, f := range files {
 		b.correct(f, byFile[i], texts[i].source)
 	}
-	b.build(slices.Concat(byFile...))
+	b.build(b.keepLive(slices.Concat(byFile...)))
 	order := map[*model.Source]int{}
 	for i, t := range texts {
 		order[t.source] = i
@@ -90,7 +90,7 @@ func Read(files []File) (*Result, error) {
 	slices.SortStableFunc(b.Diagnostics, func(x, y model.Diagnostic) int {
 		return cmp.Or(cmp.Compare(order[x.At.Source], order[y.At.Source]), cmp.Compare(x.At.Line, y.At.Line))
 	})
-	if len(b.Dumps) == 0 && len(b.World.Hosts) == 0 {
+	if len(b.Dumps) == 0 && len(b.Commands) == 0 {
 		return nil, b.nothingFound(files)
 	}
 	return &b.Result, nil

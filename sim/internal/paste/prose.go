@@ -43,6 +43,9 @@ func words(line string) []string {
 // isProse tells a sentence or a heading from a line of a dump that nothing could read.
 func isProse(line string) bool {
 	line = strings.TrimSpace(line)
+	if isBanner(line) {
+		return true
+	}
 	if line == "" || line[0] == '-' && len(line) > 1 && line[1] != ' ' && line[1] != '-' {
 		return false
 	}

@@ -16,8 +16,9 @@ type piece struct {
 	speaker speaker
 	host    string
 
-	format *format // nil for a change
-	block  dump.Block
+	format   *format // nil for a change
+	block    dump.Block
+	standing standing
 
 	change *change
 }
@@ -108,6 +109,9 @@ func (s *scanner) read(i int) int {
 		}
 	}
 	if !ok {
+		if n := s.dumpAfterProse(i); n > 0 {
+			return n
+		}
 		s.skimmer.missed(s.lines[i].Text)
 		s.other(i)
 		return 1
@@ -157,13 +161,15 @@ func (s *scanner) command(i int, c typed) {
 	}
 	for _, p := range c.pipelines {
 		s.session.ran(p)
-		words := edit.Words(p)
-		if !edit.Changes(words) {
+		if !edit.Changes(edit.Words(p)) {
 			s.output.printers = append(s.output.printers, printerOf(p))
 			continue
 		}
-		changed := &piece{at: s.at(i, i+c.lines), speaker: s.session.speaker(p.Commands[0].Inside), change: s.story.change(p, words, c.prompt)}
-		s.pieces, s.output.changes = append(s.pieces, changed), append(s.output.changes, changed)
+		s.output.changes = append(s.output.changes, s.change(s.at(i, i+c.lines), p))
+		s.story.script = c.prompt.id == ""
+	}
+	if slices.ContainsFunc(c.pipelines, numbersLines) {
+		unnumber(s.lines[min(i+c.lines, s.limit(i)):s.limit(i)])
 	}
 	if c.after != "" {
 		s.output.typed = false
@@ -185,16 +191,20 @@ func (s *scanner) dump(i int) int {
 	}
 	last := s.output.last
 	sameDump := last != nil && last.format == f && s.stray.lines > 0
-	if s.stray.lines > 0 && (sameDump || p.block.Command != nil) {
+	if s.stray.lines > 0 && f.subject != firewall && (sameDump || p.block.Command != nil) { // a rule set shows its own ends
 		p.block.Filtered = true // what the stray lines said is missing from it
 		if sameDump {
 			last.block.Filtered = true
 		}
 	}
 	s.stray.end(s, sameDump || p.block.Command != nil)
+	p.standing = s.standing(pr)
 	pr.answered, s.output.started, s.output.last = true, true, p
 	s.pieces = append(s.pieces, p)
 	s.story.showed()
+	if f.Name == "wg" {
+		s.hooks(i, i+n)
+	}
 	s.skimmer = skimmer{}
 	return n
 }

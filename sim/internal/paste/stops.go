@@ -14,7 +14,15 @@ func (s *scanner) findStops() {
 			s.stops = append(s.stops, i)
 			continue
 		}
-		if line := trimIndent(s.lines[i].Text); s.traits[i]&marked == 0 && (line == "" || line[0] < 'a' && line[0] != '/') {
+		line := trimIndent(s.lines[i].Text)
+		if line == "" || s.traits[i]&marked == 0 && (line[0] == ':' || strings.HasPrefix(line, "-A ")) {
+			continue
+		}
+		if isBanner(line) && announces(line) {
+			s.stops = append(s.stops, i)
+			continue
+		}
+		if s.traits[i]&marked == 0 && line[0] < 'a' && line[0] != '/' && line[0] != '+' {
 			continue
 		}
 		c, ok := s.typedAt(i, new(shell.Script))
@@ -36,6 +44,13 @@ func (s *scanner) findStops() {
 		}
 		i += c.lines - 1
 	}
+}
+
+// announces reports whether a banner names a host or a command, which "--- snip ---" does not.
+func announces(banner string) bool {
+	l, _ := labelIn(banner)
+	_, command := announced(banner)
+	return command || l.sure || strings.HasPrefix(banner, "==> ")
 }
 
 // headsHost reports whether line i is a heading such as "## node2", which a reader would take for a comment.

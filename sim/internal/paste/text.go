@@ -90,7 +90,7 @@ func (t *text) add(line string, number int32) {
 		line = line[:len(line)-1]
 	}
 	var traits trait
-	if !isPlain(line) {
+	if !isPlain(line) || strings.HasPrefix(line, "^[") {
 		line, traits = clean(line), marked
 		t.masked = t.masked || mask.In(line)
 	}
@@ -100,6 +100,16 @@ func (t *text) add(line string, number int32) {
 			traits |= fence
 		}
 	}
+	if parts := unfold(line); len(parts) > 1 {
+		for _, part := range parts {
+			t.append(part, number, traits)
+		}
+		return
+	}
+	t.append(line, number, traits)
+}
+
+func (t *text) append(line string, number int32, traits trait) {
 	t.masked = t.masked || mask.Named(line)
 	t.lines, t.traits = append(t.lines, dump.Line{Text: line, Number: number}), append(t.traits, traits)
 }

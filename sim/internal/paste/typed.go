@@ -59,6 +59,9 @@ func (t *text) typedAt(i int, script *shell.Script) (c typed, ok bool) {
 			c.prompt = prompt{id: "@" + host, host: host}
 		}
 	}
+	if c.prompt.id == "" {
+		line = withoutLeadIn(line)
+	}
 	certain := c.isSure()
 	if !certain && !startsCommand(line, c.prompt.id != "") {
 		return typed{}, false
@@ -76,6 +79,19 @@ func (t *text) typedAt(i int, script *shell.Script) (c typed, ok bool) {
 		return c, certain || !isProse(line)
 	}
 	return c, certain || !slices.ContainsFunc(c.pipelines, isSentence) || c.prompt.id != "" && !namesTool(c.pipelines)
+}
+
+// withoutLeadIn takes off what stands before a command in a list, a trace of a shell, or a file that runs it.
+func withoutLeadIn(line string) string {
+	first, rest, _ := strings.Cut(line[:min(len(line), 12)], " ")
+	numbered := len(first) > 1 && isDigit(first[0]) && strings.Trim(first, "0123456789") == first[len(first)-1:] && strings.Contains(".)", first[len(first)-1:])
+	if rest == "" || !numbered && !slices.Contains([]string{"+", "++", "-", "*", "RUN", "up", "post-up", "pre-up"}, first) {
+		return line
+	}
+	if line = trimIndent(line[len(first):]); strings.Count(line, "`") == 2 && line[0] == '`' && line[len(line)-1] == '`' {
+		return line[1 : len(line)-1]
+	}
+	return line
 }
 
 // startsCommand reports whether a line starts as a command or a statement of a script does.
@@ -120,7 +136,7 @@ func startsStatement(first, rest string) bool {
 	case "fi", "esac", "}":
 		return rest == ""
 	}
-	return shell.Assigns(first) || strings.HasPrefix(strings.TrimPrefix(first, `"`), "$") ||
+	return shell.Assigns(first) || len(first) > 1 && first[nameLength(first):] == ")" || strings.HasPrefix(strings.TrimPrefix(first, `"`), "$") ||
 		strings.HasSuffix(first, "()") || strings.HasSuffix(first, "(){") || strings.HasPrefix(rest, "()") || first == "function" && strings.HasSuffix(rest, "{")
 }
 
@@ -210,6 +226,15 @@ func printerOf(p shell.Pipeline) printer {
 	}
 	return pr
 }
+
+// mayBeSilent reports whether no output is an answer. Of a tool that always prints a heading, it means that the output was left out.
+func (p *printer) mayBeSilent() bool {
+	const longest = 12 // more words are the output, run together with the command
+	return len(p.formats) > 0 && !p.filtered && len(p.words) <= longest &&
+		(slices.Contains(p.words, "-6") || !slices.Contains(neverSilent, p.formats[0].Name))
+}
+
+var neverSilent = []string{"iptables -S", "iptables -L", "ip addr", "ip link", "ip rule", "ifconfig", "route", "ss", "netstat", "ufw status", "kubectl get"}
 
 // block returns lines as the output of the command.
 func (p *printer) block(t *text, lines []dump.Line) dump.Block {

@@ -26,13 +26,14 @@ type Command struct {
 type Pipeline struct {
 	Commands    []Command
 	Text        string // as typed
-	Conditional bool   // it follows ||, or stands in a branch or a function, so it may not have run
+	Conditional bool   // it follows ||, or stands in a branch or a function other than "start", so it may not have run
 }
 
 // A Script is the state that lines typed in one shell share. The zero value is a new shell.
 type Script struct {
 	vars     map[string]string
 	branches int // open ifs, cases and functions
+	starting int // the depth of the one that an init script runs to start, or 0
 	unrolled int
 }
 
@@ -149,7 +150,7 @@ func (s *Script) pipeline(text string, statements []statement, depth int) ([]Pip
 	if s.control(statements[0]) || s.assign(body(statements[0])) {
 		return nil, nil
 	}
-	p := Pipeline{Text: text[statements[0].from:statements[len(statements)-1].to], Conditional: s.branches > 0}
+	p := Pipeline{Text: text[statements[0].from:statements[len(statements)-1].to], Conditional: s.branches > s.starting}
 	p.Text = strings.TrimPrefix(strings.TrimPrefix(p.Text, "do "), "then ")
 	for _, st := range statements {
 		e := s.expand(body(st), false)
@@ -181,13 +182,25 @@ func (s *Script) nested(script string, inside Place, outer Pipeline, depth int) 
 func (s *Script) control(st statement) bool {
 	switch word := keyword(st); {
 	case word == "if" || word == "case" || word == "function" || st.then == "()":
-		s.branches++
+		if s.branches++; s.branches == 1 && word != "if" && word != "case" && slices.ContainsFunc(st.words, isStart) {
+			s.starting = 1
+		}
 	case word == "fi" || word == "esac" || word == "}":
 		s.branches = max(0, s.branches-1)
+		s.starting = min(s.starting, s.branches)
+	case st.then == ")" && len(st.words) == 1 && s.branches == 1: // a label of a case
+		if s.starting = 0; isStart(word) {
+			s.starting = 1
+		}
 	case word != "" && word != "done" && word != "elif" && word != "while" && word != "until":
 		return false
 	}
 	return true
+}
+
+func isStart(name string) bool {
+	name = strings.Trim(name, `"'`)
+	return name == "start" || strings.HasPrefix(name, "start_") || strings.HasSuffix(name, "_start")
 }
 
 // assign carries out a statement that consists of assignments, and reports whether it is one.

@@ -1,0 +1,41 @@
+package paste
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A fold is a format whose lines can be told apart again after a forum has run them together.
+type fold struct {
+	sign  string                // such a line has it at least twice,
+	proof func() *regexp.Regexp // and starts with a match of this
+	start func() *regexp.Regexp // a space, and the start of a line
+}
+
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var saveLine = lazily(` (-[ANP] \S|:\S+ (ACCEPT|DROP|-) |COMMIT|\*(filter|nat|mangle|raw|security)\b|# (Generated|Completed) )`)
+
+var folds = [...]fold{
+	{"] ", lazily(`\*(filter|nat|mangle|raw) :[A-Z]+ `), saveLine},
+	{" -A ", lazily(` -[jg] [\w-]+ (--\S+ \S+ )?-A `), saveLine},
+	{" mtu ", lazily(`\d: \S+: <[A-Z_,-]+> mtu .* \d+: \S+: <`), lazily(` (\d+: \S+: <|link/|inet6? |valid_lft |altname )`)},
+	{" dev ", lazily(`default via \S+ dev \S+ ((proto|metric|src) \S+ |onlink )*[\d.]+/\d+ (via|dev) `), lazily(` (default via |[\d.]+/\d+ (via|dev) )`)},
+}
+
+// unfold returns the lines that were run together into one, or nil.
+func unfold(line string) []string {
+	const short, long = 80, 240 // a rule's own line is seldom longer
+	if len(line) < short || len(line) < long && strings.IndexByte("-[\t ", line[0]) >= 0 {
+		return nil
+	}
+	for _, f := range folds {
+		if strings.Count(line, f.sign) >= 2 && f.proof().MatchString(line[:min(len(line), 4096)]) {
+			return strings.Split(f.start().ReplaceAllString(line, "\n$1"), "\n")
+		}
+	}
+	return nil
+}
