@@ -7,6 +7,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/dump/conntrack"
+	"github.com/whydrop/whydrop/sim/internal/dump/firewalld"
 	"github.com/whydrop/whydrop/sim/internal/dump/gcloud"
 	"github.com/whydrop/whydrop/sim/internal/dump/iproute"
 	"github.com/whydrop/whydrop/sim/internal/dump/ipset"
@@ -27,6 +28,7 @@ var tools = sync.OnceValue(func() []dump.Tool {
 		nft.Tools(),
 		ipset.Tools(),
 		ufw.Tools(),
+		firewalld.Tools(),
 		iproute.Tools(),
 		nettools.Tools(),
 		sysctl.Tools(),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/dump/conntrack"
+	"github.com/whydrop/whydrop/sim/internal/dump/firewalld"
 	"github.com/whydrop/whydrop/sim/internal/dump/gcloud"
 	"github.com/whydrop/whydrop/sim/internal/dump/iproute"
 	"github.com/whydrop/whydrop/sim/internal/dump/ipset"
@@ -38,7 +39,7 @@ type format struct {
 // formats lists every reader. Where two take the same line, the one that takes more wins, and then the earlier.
 var formats = sync.OnceValue(func() []*format {
 	return slices.Concat(
-		about(firewall, iptables.Formats(), nft.Formats(), ipset.Formats(), ufw.Formats()),
+		about(firewall, iptables.Formats(), nft.Formats(), ipset.Formats(), ufw.Formats(), firewalld.Formats()),
 		about(addressing, iproute.Formats(), nettools.Formats()),
 		about(hostState, sockets.Formats(), sysctl.Formats(), ipvs.Formats(), wireguard.Formats(), conntrack.Formats()),
 		about(cluster, gcloud.Formats(), kubectl.Formats()),
@@ -77,4 +78,5 @@ func longest(candidates []*format, b *dump.Block) (best *format, extent int) {
 func finish(t *dump.Target) {
 	nft.Reconcile(t)
 	ufw.StandIn(t)
+	firewalld.StandIn(t)
 }
