@@ -101,8 +101,8 @@ func begins(lines []dump.Line) bool {
 	return keys >= 4 || flags != ""
 }
 
-func isEntry(line string) bool {
-	return strings.HasPrefix(line, "rule ") || strings.HasPrefix(line, "port=")
+func isForwardPort(line string) bool {
+	return strings.HasPrefix(line, "port=") && !strings.Contains(line, `"`)
 }
 
 func isOmission(line string) bool {
@@ -134,9 +134,9 @@ func extent(b *dump.Block) int {
 			continue
 		case kind == RichRule:
 			rich = value
-		case kind != "" || isOmission(line) || startsZone(lines, i):
+		case kind != "" || isOmission(line) || startsZone(lines, i) || isForwardPort(line):
 			rich = ""
-		case isEntry(line):
+		case strings.HasPrefix(line, "rule "):
 			rich = line
 		case end == i && i > 0 && rich == "" && wraps(lines, i):
 		case end == i && rich != "" && continuesRule(rich, line):
@@ -200,7 +200,7 @@ func sections(b *dump.Block, implied Kind) []section {
 			s.entries = append(s.entries, entry{b.At(l), kind, value})
 		case strings.HasPrefix(line, "rule "):
 			s.entries = append(s.entries, entry{b.At(l), RichRule, line})
-		case strings.HasPrefix(line, "port="):
+		case isForwardPort(line):
 			s.entries = append(s.entries, entry{b.At(l), ForwardPort, line})
 		case implied != "":
 			s.entries = append(s.entries, entry{b.At(l), implied, line})

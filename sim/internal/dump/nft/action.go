@@ -182,7 +182,7 @@ func (p *parser) nat() model.Op {
 		p.sign(":")
 		n.Port = p.value(portType)
 	}
-	for oneOf(p.word, " random fully-random persistent netmap ") {
+	for !p.done() && oneOf(p.word, " random fully-random persistent netmap ") {
 		flag := p.take()
 		n.Random = n.Random || strings.HasSuffix(flag, "random")
 		n.Prefix = n.Prefix || flag == "netmap"

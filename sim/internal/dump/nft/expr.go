@@ -45,6 +45,9 @@ func (p *parser) value(want *datatype) model.Expr {
 // operator returns the bitwise operator that comes next, with its length and how tightly it binds, or a zero Operator.
 func (p *parser) operator() (op model.Operator, length, binding int) {
 	s := p.word
+	if c := p.peek(); isDigit(c) || c == 0 {
+		return 0, 0, 0
+	}
 	if s == "" {
 		if s = p.rest(); strings.HasPrefix(s, "<<") || strings.HasPrefix(s, ">>") {
 			s = s[:2]

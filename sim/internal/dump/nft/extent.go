@@ -37,7 +37,7 @@ func extent(b *dump.Block) int {
 			strange++
 			depth = max(depth+balance(line), 1)
 			continue
-		case end == i && end > 0 && runsOn(lines[i-1].Text, line):
+		case end == i && end > 0 && (line == "}" || runsOn(lines[i-1].Text, line)):
 		default:
 			return end
 		}
@@ -92,8 +92,13 @@ func atTop(line string) bool {
 
 // opensFragment reports whether a line opens a chain or a set, or is a chain's first.
 func opensFragment(line string) bool {
+	if declares(line) {
+		_, inside, _ := strings.Cut(line, "{")
+		c := newCursor(inside)
+		return c.word == "" || c.word == "type" || c.word == "typeof" || startsClause(c.word)
+	}
 	c := newCursor(line)
-	return declares(line) || c.accept("type") && oneOf(c.take(), " filter nat route ") && c.word == "hook"
+	return c.accept("type") && oneOf(c.take(), " filter nat route ") && c.word == "hook"
 }
 
 // inBlock reports whether a line looks like a part of a table.
@@ -156,6 +161,5 @@ func runsOn(previous, line string) bool {
 	if strings.HasSuffix(previous, `\`) {
 		return true
 	}
-	return len(previous) >= narrowest && startsScript(previous) && !isWhole(line) && (isWhole(previous+line) || isWhole(previous+" "+line)) ||
-		len(previous) >= narrowest && startsScript(previous) && isWhole(line) && !endsRule(previous)
+	return len(previous) >= narrowest && startsScript(previous) && !endsRule(previous) && (isWhole(previous+line) || isWhole(previous+" "+line))
 }

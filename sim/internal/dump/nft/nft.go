@@ -117,7 +117,8 @@ func isScript(lines []dump.Line) bool {
 
 // apply carries out a command line. As in nft, its commands take effect together or not at all.
 func apply(c dump.Command, to *dump.Target) error {
-	script := parseCall(c.Words).script
+	call := parseCall(c.Words)
+	script := call.script
 	if script == "" {
 		return errors.New("nft was given no command")
 	}
@@ -127,7 +128,7 @@ func apply(c dump.Command, to *dump.Target) error {
 	}
 	trial := &dump.Target{World: to.World, Host: to.Host}
 	// A lone rule is checked before it is added, which spares a script of many commands a copy of the table for each.
-	if strings.ContainsAny(script, ";\n{") {
+	if call.object != "rule" || strings.ContainsAny(script, ";\n{") {
 		trial.Host = &model.Host{Shown: to.Host.Shown, Tables: slices.Clone(to.Host.Tables)}
 	}
 	r := newReader(typed, c.At.Source, trial)

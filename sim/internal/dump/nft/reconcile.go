@@ -51,7 +51,7 @@ func sameRules(listed, saved *model.Table) bool {
 	for _, c := range saved.Chains {
 		twin := listed.Chain(c.Name)
 		if twin == nil {
-			if !listed.Partial {
+			if !listed.Partial && !hasGap(c) {
 				total += len(c.Rules)
 			}
 			continue
@@ -125,6 +125,13 @@ func unite(t *dump.Target, listed, saved *model.Table) {
 			saved.AddChain(new(*c))
 		case !native[c.Name]:
 			dropped = append(dropped, c)
+		}
+	}
+	for _, c := range saved.Chains {
+		// iptables-nft only makes a built-in chain when it gets a rule or a policy.
+		if !listed.Partial && listed.Chain(c.Name) == nil && c.Base != nil && len(c.Rules) == 1 && c.Rules[0].IsGap() {
+			empty := saved.EditChain(c.Name)
+			empty.Rules, empty.Base.Policy = nil, model.Accept
 		}
 	}
 	for _, s := range listed.Sets {

@@ -55,6 +55,9 @@ func (p *parser) start(text string, at model.Span, breaks []lineBreak) {
 
 // lineAt returns the line that a byte of the statement came from.
 func (p *parser) lineAt(offset int) int32 {
+	if len(p.breaks) == 0 {
+		return p.at.Line
+	}
 	if i := sort.Search(len(p.breaks), func(i int) bool { return p.breaks[i].offset > offset }); i > 0 {
 		return p.breaks[i-1].line
 	}

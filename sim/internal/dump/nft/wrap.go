@@ -19,7 +19,7 @@ func unwrap(lines []dump.Line) []dump.Line {
 	var w wrapping
 	for i := 0; i < len(lines); i++ {
 		n := 1
-		if len(lines[i].Text) >= narrowest-14 && i+1 < len(lines) && mayContinue(lines[i+1].Text) {
+		if len(lines[i].Text) >= narrowest-14 && i+1 < len(lines) && mayFollow(lines[i].Text, lines[i+1].Text) {
 			n = w.pieces(lines, i)
 		}
 		if n > 1 && out == nil {
@@ -43,12 +43,19 @@ func mayContinue(line string) bool {
 	return line != "" && line[0] != '\t' && !strings.HasPrefix(line, "  ") && trim(line) != ""
 }
 
+// mayFollow is mayContinue, and also allows for a break before the two blanks that nft leaves for a comment match.
+func mayFollow(previous, line string) bool {
+	return mayContinue(line) || strings.HasPrefix(line, "  ") && mayContinue(line[1:]) && strings.HasPrefix(previous, "    ") && len(previous) >= 72
+}
+
 // A wrapping is what the lines of a dump tell of how they were wrapped.
 type wrapping struct {
 	measured bool
 	indented bool // the dump has kept its indentation
-	// The longest line, in bytes and in columns, if several are as long: lines are broken there even inside a word.
+	// Where lines were broken even inside a word, in bytes or in columns, or 0.
 	bytes, columns int
+	longest        int  // in columns
+	broken         bool // some line at the margin makes no sense by itself
 }
 
 func (w *wrapping) measure(lines []dump.Line) {
@@ -69,11 +76,47 @@ func (w *wrapping) measure(lines []dump.Line) {
 		}
 	}
 	w.measured, w.indented = true, indented > len(lines)/4
-	if sameColumns > 1 && sameColumns >= sameBytes || columns == 80 {
-		w.columns = columns
-	} else if sameBytes > 1 || bytes == 80 {
+	switch {
+	case sameBytes > sameColumns && breaksAtEdge(lines, bytes, func(line string) int { return len(line) }):
 		w.bytes = bytes
+	case breaksAtEdge(lines, columns, width):
+		w.columns = columns
 	}
+	// Without indentation, two long rules of one length are no sign of wrapping by themselves.
+	w.longest, w.broken = columns, !w.indented && hasBrokenLine(lines, columns)
+	if !w.indented && !w.broken {
+		w.bytes, w.columns = 0, 0
+	}
+}
+
+// breaksAtEdge reports whether lines were broken at a fixed place, as against between words: then hardly any stops just short of it
+// with more to follow. One byte short is a blank that was trimmed.
+func breaksAtEdge(lines []dump.Line, edge int, length func(string) int) bool {
+	at, short := 0, 0
+	for i, l := range lines[:len(lines)-1] {
+		switch n, next := length(l.Text), lines[i+1].Text; {
+		case !mayContinue(next) || next == "}":
+		case n == edge:
+			at++
+		case n < edge-1 && n > edge-8 && !endsPlainly(l.Text):
+			short++
+		}
+	}
+	return at > 2*short && (at > 1 || edge%20 == 0)
+}
+
+// hasBrokenLine reports whether one of the first few lines that are nearly the longest is followed by a piece of a rule.
+func hasBrokenLine(lines []dump.Line, longest int) bool {
+	for i, tried := 1, 0; i < len(lines) && tried < maxPieces; i++ {
+		previous, next := trim(lines[i-1].Text), trim(lines[i].Text)
+		if hasRoom(lines[i-1].Text, next, longest) || next == "" || next == "}" || declares(next) || strings.HasSuffix(previous, ",") {
+			continue
+		}
+		if tried++; !inBlock(next) || startsClause(previous[:span(previous, inWord)]) && !isWhole(previous) {
+			return true
+		}
+	}
+	return false
 }
 
 // width returns the columns that a line takes on a terminal.
@@ -92,7 +135,7 @@ func (w *wrapping) pieces(lines []dump.Line, i int) int {
 	n := 1
 	for ; i+n < len(lines) && n < maxPieces; n++ {
 		previous, next := lines[i+n-1].Text, lines[i+n].Text
-		if width(previous) < narrowest || !mayContinue(next) || !w.continues(lines[i:i+n+1]) {
+		if width(previous) < narrowest || !mayContinue(next) && (!w.isFull(previous) || !mayFollow(previous, next)) || !w.continues(lines[i:i+n+1]) {
 			break
 		}
 	}
@@ -103,29 +146,57 @@ func (w *wrapping) pieces(lines []dump.Line, i int) int {
 func (w *wrapping) continues(lines []dump.Line) bool {
 	last := len(lines) - 1
 	previous, next := lines[last-1].Text, trim(lines[last].Text)
-	first := trim(lines[0].Text)
+	full := w.isFull(previous)
 	switch {
-	case first[0] == '#' || strings.HasSuffix(previous, `\`) || declares(next) || atTop(next) || isEllipsis(next):
+	case strings.HasPrefix(trim(lines[0].Text), "#") || strings.HasSuffix(previous, `\`) || declares(next) || atTop(next) || isEllipsis(next):
 		return false
-	case next[0] == '}':
+	case strings.Count(previous, `"`)%2 == 1 && strings.Count(next, `"`)%2 == 1 && last == 1:
+		return true
+	case next[0] == '}' || strings.HasPrefix(next, "elements ="):
 		return false // the scanner joins the lines of a list
 	case next[0] == '#':
 		return strings.HasPrefix(next, "# handle") && w.indented
+	case (next == "comment" || strings.HasPrefix(next, "comment ")) && !strings.HasSuffix(previous, "{"):
+		return true
+	case startsScript(lines[0].Text) && !strings.HasSuffix(previous, "{") && last == 1 && runsOn(previous, next):
+		return true
+	case !w.indented && !w.broken:
+		return false
+	case !full && endsPlainly(previous) && (!w.indented && hasRoom(previous, next, w.longest) || startsClause(next[:span(next, inWord)])):
+		return false
 	}
 	sofar := trim(w.join(lines[:last]))
-	if w.indented && !mayContinue(lines[0].Text) {
-		// A file may have a rule at the margin, but then the rule before it is complete.
-		return !isWhole(next) || !endsRule(sofar) && (w.isFull(previous) || width(previous) >= 60 || !isWhole(sofar)) ||
-			strings.HasPrefix(next, "comment ")
-	}
-	if strings.Count(sofar, `"`)%2 == 1 || w.isFull(previous) && balance(sofar) > 0 && !strings.HasSuffix(sofar, "{") {
+	switch {
+	case startsClause(next[:span(next, inWord)]) && (endsRule(sofar) || !w.indented && turnsBack(sofar, next)):
+		return false
+	case w.indented && !mayContinue(lines[0].Text), w.broken && !hasRoom(previous, next, w.longest), strings.Count(sofar, `"`)%2 == 1:
 		return true
+	default:
+		return (!isWhole(sofar) || !isWhole(next)) && isWhole(trim(w.join(lines)))
 	}
-	if isWhole(sofar) && isWhole(next) {
-		return !endsRule(sofar) && (w.isFull(previous) || startsScript(sofar) || oneOf(next, " accept drop ") && width(previous) >= 60)
-	}
-	whole := w.join(lines)
-	return isWhole(trim(whole)) || w.isFull(previous) && w.isFull(lines[last].Text)
+}
+
+// endsPlainly reports, without parsing, whether a line ends with a heading's brace, a list's comma or a common action.
+func endsPlainly(line string) bool {
+	space := strings.LastIndexByte(line, ' ')
+	before, last := line[:max(space, 0)], line[space+1:]
+	return last == "{" || strings.HasSuffix(last, ",") || oneOf(last, " accept drop return ") ||
+		strings.HasSuffix(before, " jump") || strings.HasSuffix(before, " goto")
+}
+
+// turnsBack reports whether a line that ends with an action or a comment is followed by a test. Rules put their tests first.
+func turnsBack(line, next string) bool {
+	last, whole := tryLine(line)
+	_, assigns := last.(*model.Assign)
+	acts := assigns || last == (model.Inert{}) || strings.Contains(line, ` comment "`)
+	p := parser{cursor: newCursor(next)}
+	return whole && acts && p.selector().typ != nil && p.word != "set"
+}
+
+// hasRoom reports whether the first word of the next line would have fitted on a line.
+func hasRoom(line, next string, columns int) bool {
+	first, _, _ := strings.Cut(next, " ")
+	return width(line)+1+len(first) <= columns
 }
 
 // join puts pieces together. Where the width does not tell whether a word was broken, it takes the way that can be read.
@@ -177,7 +248,7 @@ func tryLine(line string) (last model.Op, ok bool) {
 	}
 	r.read(lines)
 	for _, d := range r.target.Diagnostics {
-		if d.Severity != model.Warning || strings.Contains(d.Message, "not a name") {
+		if d.Severity != model.Warning || strings.Contains(d.Message, " a name that ") {
 			return nil, false
 		}
 	}
