@@ -16,7 +16,7 @@ func TestHostsOfOnePaste(t *testing.T) {
 		"a dump without a prompt": {oneRule + "root@a:~# ip a\n" + a, "a 1 0 10.0.0.2/24"},
 		"kubectl exec":            {"me@a:~$ ip r\n" + twoRoutes + "me@a:~$ kubectl exec web -- ip r\n" + podRoute, "a 0 2; web 0 1"},
 		"a shell in a container": {
-			"# docker exec -it db sh\n/ # ip r\n" + podRoute + "/etc # ip a\n" + b + "Back to my rules.\n" + oneRule, "db 0 1 10.0.0.3/24; host 1 0",
+			"# docker exec -it db sh\n/ # ping a\n--- 10.0.0.1 ping statistics ---\n/ # ip r\n" + podRoute + "/etc # ip a\n" + b + "Back to my rules.\n" + oneRule, "db 0 1 10.0.0.3/24; host 1 0",
 		},
 		"a shell in a namespace, until exit": {
 			"root@a:~# ip netns exec blue bash\nroot@a:~# ip r\n" + podRoute + "root@a:~# exit\nexit\nroot@a:~# ip r\n" + twoRoutes, "blue 0 1; a 0 2",

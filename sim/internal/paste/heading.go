@@ -93,7 +93,7 @@ func labelIn(line string) (label, bool) {
 	}
 	l, n := nameIn(all, line)
 	switch {
-	case n > 0 && (len(all) == n || len(all) <= n+3 && isProse(line)) && !slices.ContainsFunc(all[n:], grammar.has):
+	case n > 0 && (len(all) == n || len(all) <= n+3 && isProse(line) && !isDigit(all[0][0])) && !slices.ContainsFunc(all[n:], grammar.has):
 		return l, true
 	case len(all) == 1 && nameLength(all[0]) == len(all[0]) && !isDumpWord(all[0]) && !strings.EqualFold(line, all[0]) && !strings.HasSuffix(line, "."):
 		return label{name: all[0]}, true

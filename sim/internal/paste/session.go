@@ -72,7 +72,7 @@ func (s *session) prompted(p prompt) {
 	s.entering, s.prompt, s.adrift = shell.Place{}, p, false
 	inside, bound := s.entered[p.id]
 	switch {
-	case s.fresh && s.heading.sure && p.host == "" && (bound && inside.container != s.heading.container || !bound && !p.container):
+	case s.fresh && s.heading.sure && p.host == "" && !p.container && (!bound || inside.container != s.heading.container):
 		delete(s.entered, p.id)
 		s.current = s.headed()
 	case bound:
