@@ -2,6 +2,7 @@ package edit
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ func NewLoop(before, after *model.Host) *Loop {
 	}
 	for _, t := range after.Tables {
 		old := before.Table(t.Backend, t.Family, t.Name)
-		if old == t {
+		if old == t || old != nil && onlyBaseChainsDiffer(old, t) {
 			continue
 		}
 		if loop := FindLoop(t); loop != nil && (old == nil || FindLoop(old) == nil) {
@@ -38,6 +39,11 @@ func NewLoop(before, after *model.Host) *Loop {
 		}
 	}
 	return nil
+}
+
+// onlyBaseChainsDiffer spares the usual edit a walk of the whole table. No rule leads to a base chain, so none is in a loop.
+func onlyBaseChainsDiffer(old, t *model.Table) bool {
+	return maps.Equal(old.Sets, t.Sets) && slices.EqualFunc(old.Chains, t.Chains, func(a, b *model.Chain) bool { return a == b || b.Base != nil })
 }
 
 // A jump leads to a node of a table's graph.

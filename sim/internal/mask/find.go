@@ -97,7 +97,7 @@ func masksOctet(part string) bool {
 	if len(part) > 3 || hidden == "" || strings.Trim(hidden, hidden[:1]) != "" {
 		return false
 	}
-	return hidden == part || strings.Contains("x*?", hidden[:1])
+	return hidden == part || strings.ContainsAny(hidden, "x*?")
 }
 
 func parse6(token string) (a address, ok bool) {

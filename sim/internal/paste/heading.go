@@ -174,5 +174,5 @@ func isNumbered(word string) bool {
 	stem := strings.TrimRight(word, "0123456789-_")
 	last := stem[strings.LastIndexAny(stem, "-_")+1:]
 	return machineRoles.has(last) || stem != word && (strings.HasSuffix(stem, "node") || strings.HasSuffix(stem, "host")) ||
-		len(word) > 4 && strings.Contains("abc", word[len(word)-1:]) && machineRoles.has(strings.TrimRight(word[:len(word)-1], "-_"))
+		len(word) > 4 && strings.ContainsAny(word[len(word)-1:], "abc") && machineRoles.has(strings.TrimRight(word[:len(word)-1], "-_"))
 }

@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
@@ -106,7 +107,7 @@ func trimTags(s string) string {
 }
 
 func isTag(s string) bool {
-	if len(s) < 3 || !strings.Contains("<> [] {}", s[:1]+s[len(s)-1:]) || s[0] == ' ' || s[len(s)-1] == ' ' {
+	if len(s) < 3 || !slices.Contains([]string{"<>", "[]", "{}"}, s[:1]+s[len(s)-1:]) {
 		return false
 	}
 	name := strings.TrimPrefix(s[1:len(s)-1], "/")

@@ -84,7 +84,8 @@ func (t *text) typedAt(i int, script *shell.Script) (c typed, ok bool) {
 // withoutLeadIn takes off what stands before a command in a list, a trace of a shell, or a file that runs it.
 func withoutLeadIn(line string) string {
 	first, rest, _ := strings.Cut(line[:min(len(line), 12)], " ")
-	numbered := len(first) > 1 && isDigit(first[0]) && strings.Trim(first, "0123456789") == first[len(first)-1:] && strings.Contains(".)", first[len(first)-1:])
+	mark := strings.TrimLeft(first, "0123456789")
+	numbered := mark != first && (mark == "." || mark == ")")
 	if rest == "" || !numbered && !slices.Contains([]string{"+", "++", "-", "*", "RUN", "up", "post-up", "pre-up"}, first) {
 		return line
 	}

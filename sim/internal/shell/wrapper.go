@@ -138,15 +138,19 @@ func named(words []string, kind PlaceKind) (rest []string, place Place, ok bool)
 }
 
 func enterNetns(words []string) (rest []string, place Place, ok bool) {
-	if len(words) > 3 && len(words[1]) >= 3 && strings.HasPrefix("netns", words[1]) && strings.HasPrefix("exec", words[2]) {
+	if len(words) > 3 && abbreviates(words[1], "netns", 3) && abbreviates(words[2], "exec", 1) {
 		return named(words[3:], Namespace)
 	}
 	for i := 1; i+1 < len(words) && strings.HasPrefix(words[i], "-"); i++ {
-		if option := strings.TrimLeft(words[i], "-"); option == "n" || len(option) >= 3 && strings.HasPrefix("netns", option) {
+		if option := strings.TrimLeft(words[i], "-"); option == "n" || abbreviates(option, "netns", 3) {
 			return slices.Concat(words[:i], words[i+2:]), Place{Kind: Namespace, Name: words[i+1]}, true
 		}
 	}
 	return nil, Place{}, false
+}
+
+func abbreviates(word, full string, shortest int) bool {
+	return len(word) >= shortest && strings.HasPrefix(full, word)
 }
 
 func enterProcess(words []string) (rest []string, place Place, ok bool) {
