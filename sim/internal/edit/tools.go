@@ -20,7 +20,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/dump/wireguard"
 )
 
-const toolNames = "iptables, nft, ipset, ip, bridge, sysctl, ufw, firewall-cmd and gcloud"
+const toolNames = "iptables, nft, ipset, ip, bridge, route, sysctl, ipvsadm, wg, ufw, firewall-cmd and gcloud"
 
 var tools = sync.OnceValue(func() []dump.Tool {
 	return slices.Concat(

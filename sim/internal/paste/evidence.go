@@ -60,6 +60,11 @@ func shownByDump(words []string, w *model.World, h *model.Host) bool {
 			_, shown := h.Sysctls[name]
 			return shown
 		})
+	case program == "modprobe":
+		_, shown := h.Sysctls["net.bridge.bridge-nf-call-iptables"]
+		return shown
+	case program == "wg":
+		return slices.ContainsFunc(h.Interfaces, func(dev *model.Interface) bool { return dev.WireGuard.Shown && slices.Contains(words, dev.Name) })
 	default:
 		kinds := kindsChangedBy(words)
 		return kinds != 0 && h.Shown&kinds != 0
