@@ -102,6 +102,7 @@ type use struct {
 	name     string
 	ext      *extension // nil for a chain, and for what is not known
 	kind     useKind
+	unknown  bool // one of its options is
 	from, to int32
 	options  []option
 }

@@ -263,13 +263,6 @@ type reading struct {
 	end    int
 }
 
-func skipSpace(text string, i int) int {
-	for i < len(text) && text[i] <= ' ' {
-		i++
-	}
-	return i
-}
-
 // read matches the phrase against text from i on.
 func (p *phrase) read(text string, i int) (r reading, ok bool) {
 	negation := func() {

@@ -18,12 +18,19 @@ const generalOptions = "A|append= D|delete= C|check= I|insert= R|replace= L|list
 	"M|modprobe= 4|ipv4 6|ipv6 0|line-numbers"
 
 const (
-	verbs           = "ADCIRLSFZNXEPVh"
-	lettersWithArgs = "ADCIRNEPsdpiojgmtcWM"
-	bareLetters     = "LSFZXfwnvxVh46"
+	verbs       = "ADCIRLSFZNXEPVh"
+	bareLetters = "LSFZXfwnvxVh46"
 	// baseLetters are the tests that need no extension, in the order that the kernel makes them.
 	baseLetters = "sdiopf"
 )
+
+func takesValue(letter byte) bool {
+	switch letter {
+	case 'A', 'D', 'C', 'I', 'R', 'N', 'E', 'P', 's', 'd', 'p', 'i', 'o', 'j', 'g', 'm', 't', 'c', 'W', 'M':
+		return true
+	}
+	return false
+}
 
 // A request is one iptables command line, or one line of a save: what to do, and with which rule.
 type request struct {
@@ -48,6 +55,7 @@ type parser struct {
 	typed bool
 
 	known   *registry
+	recent  [16]*extension // matches by the length of their names, which is quicker than the registry
 	words   []word
 	next    int
 	not     bool
@@ -90,6 +98,11 @@ func (p *parser) word(w *word) error {
 		return nil
 	case !isOption(w):
 		return fmt.Errorf("%s is neither an option nor the value of one", show(w.text))
+	case len(w.text) == 2 && (w.text[1] == 'm' || w.text[1] == 'j') && !p.not && p.next < len(p.words): // a shortcut for half of all options
+		if w.text[1] == 'm' {
+			return p.load(p.take(), matchUse)
+		}
+		return p.load(p.take(), jumpUse)
 	case w.text[1] == '-':
 		return p.long(w.text[2:])
 	case len(w.text) > 3 && !p.typed && p.knows(w.text[1:]): // a word processor made one dash of two
@@ -97,7 +110,7 @@ func (p *parser) word(w *word) error {
 	}
 	for i := 1; i < len(w.text); i++ {
 		letter := w.text[i]
-		if strings.IndexByte(lettersWithArgs, letter) >= 0 || strings.IndexByte("LSFZXw", letter) >= 0 {
+		if takesValue(letter) || strings.IndexByte("LSFZXw", letter) >= 0 {
 			return p.general(letter, w.text[i+1:])
 		}
 		if strings.IndexByte(bareLetters, letter) < 0 {
@@ -153,7 +166,7 @@ func (p *parser) general(letter byte, glued string) (err error) {
 		return fmt.Errorf(`"!" cannot stand before -%c`, letter)
 	}
 	arg := glued
-	if strings.IndexByte(lettersWithArgs, letter) >= 0 {
+	if takesValue(letter) {
 		if arg, err = p.value(glued, place >= 0); err != nil {
 			return err
 		}
@@ -233,7 +246,11 @@ func (p *parser) load(name string, kind useKind) error {
 	u := use{name: name, kind: kind, from: p.from, to: p.end()}
 	switch {
 	case kind == matchUse:
-		u.ext = p.known.matches[name]
+		slot := &p.recent[len(name)%len(p.recent)]
+		if *slot == nil || (*slot).name != name {
+			*slot = p.known.matches[name]
+		}
+		u.ext = *slot
 	case p.target >= 0:
 		return errors.New("the rule has two targets")
 	case name == "" || name[0] == '-':
@@ -283,8 +300,13 @@ func (p *parser) implicit() *extension {
 
 // long reads a long option: a whole name before an abbreviation, and an extension that is named before one that -p implies.
 func (p *parser) long(spelling string) error {
-	spelling, glued, _ := strings.Cut(spelling, "=")
 	last := len(p.uses) - 1
+	if last >= 0 && p.uses[last].ext != nil { // as in every rule of a save
+		if spec, _ := findSpec(p.uses[last].ext.specs, spelling, false); spec != nil {
+			return p.extensionOption(spec, last, "")
+		}
+	}
+	spelling, glued, _ := strings.Cut(spelling, "=")
 	foreign := last >= 0 && p.uses[last].kind != unclearUse && (p.uses[last].ext == nil && p.uses[last].kind == matchUse || p.uses[last].ext != nil && p.uses[last].ext.open)
 	for _, abbreviated := range [...]bool{false, true} {
 		spec, use, several := p.inUse(spelling, abbreviated)
@@ -372,7 +394,7 @@ func (p *parser) unknownOption(spelling, glued string, use int) error {
 func (p *parser) addOption(o option) {
 	o.not, o.from, o.to = p.not, p.from, p.end()
 	u := &p.uses[o.use]
-	u.from, u.to = min(u.from, o.from), max(u.to, o.to)
+	u.from, u.to, u.unknown = min(u.from, o.from), max(u.to, o.to), u.unknown || o.unknown
 	p.options = append(p.options, o)
 }
 

@@ -97,11 +97,12 @@ func (*saveGrammar) kind(text string) lineKind {
 	if text == "" {
 		return blankLine
 	}
-	switch rest := strings.TrimLeft(text, `# \`); {
-	case text[0] == ':':
+	if text[0] == ':' {
 		if _, _, ok := cutDeclaration(text); ok {
 			return chainLine
 		}
+	}
+	switch rest := strings.TrimLeft(text, `# \`); {
 	case text[0] == '[' || text[0] == '-':
 		if kind := commandKind(withoutCounter(text)); kind != foreignLine {
 			return kind
@@ -138,12 +139,8 @@ func commandKind(text string) lineKind {
 
 // cutWord returns the first word of s, which starts with one, and the rest from its next word.
 func cutWord(s string) (first, rest string) {
-	for i := range len(s) {
-		if s[i] <= ' ' {
-			return s[:i], strings.TrimLeft(s[i:], " \t")
-		}
-	}
-	return s, ""
+	end := wordEnd(s, 0)
+	return s[:end], s[skipSpace(s, end):]
 }
 
 // cutDeclaration reads ":NAME POLICY [packets:bytes]". The policy is zero for a user's chain.

@@ -125,6 +125,11 @@ func (t *translator) natPorts(op *model.NAT, s string) error {
 	if t.typed && !t.protoIn("tcp udp sctp dccp icmp icmpv6") {
 		return errors.New("a port needs -p tcp or -p udp")
 	}
+	if s == t.lastPorts.text && t.lastPorts.expr != nil {
+		op.Port = t.lastPorts.expr
+		return nil
+	}
+	text := s
 	s, base, shifted := strings.Cut(s, "/")
 	if shifted {
 		n, err := t.port(base)
@@ -137,7 +142,9 @@ func (t *translator) natPorts(op *model.NAT, s string) error {
 		s = strings.Replace(s, "-", ":", 1)
 	}
 	r, err := t.portRange(s)
-	op.Port = r
+	if op.Port = r; err == nil && !shifted {
+		t.lastPorts.text, t.lastPorts.expr = text, op.Port
+	}
 	return err
 }
 

@@ -26,7 +26,12 @@ type translator struct {
 	verdictSlab slab[model.Verdict]
 	natSlab     slab[model.NAT]
 	chanceSlab  slab[model.Chance]
-	shared      map[sharedKey]model.Op
+	lastPorts   struct {
+		text string
+		expr model.Expr
+	} // of a NAT target
+	protoTests [256]*model.Match
+	shared     map[sharedKey]model.Op
 }
 
 // sharedKey names a test that many rules repeat.
@@ -248,10 +253,13 @@ func (t *translator) protocol(o *option) (model.Op, error) {
 		return nil, errors.New("the rule would match no protocol")
 	case proto == 0:
 		return nil, nil
-	case !o.not:
-		t.proto = proto
+	case o.not:
+		return t.test(model.L4Proto, model.Const(uint64(proto)), true), nil
 	}
-	return t.share(model.L4Proto, o, func() (model.Op, error) { return t.test(model.L4Proto, model.Const(uint64(proto)), o.not), nil })
+	if t.proto = proto; t.protoTests[proto] == nil {
+		t.protoTests[proto] = t.test(model.L4Proto, model.Const(uint64(proto)), false)
+	}
+	return t.protoTests[proto], nil
 }
 
 // unlisted excuses a name in a dump that we do not know: it came from that host's /etc/services or /etc/protocols.
@@ -272,7 +280,7 @@ func (t *translator) match(u *use) error {
 		return undecidedMatch(t, u)
 	}
 	known := u
-	if slices.ContainsFunc(u.options, func(o option) bool { return o.unknown }) {
+	if u.unknown {
 		known = new(*u)
 		known.options = nil
 		for i, o := range u.options {
@@ -320,7 +328,7 @@ func (t *translator) action() error {
 		}
 		t.add(t.verdictSlab.put(model.Verdict{Kind: kind, Chain: u.name}), u.from, u.to)
 		return nil
-	case u.ext == nil || slices.ContainsFunc(u.options, func(o option) bool { return o.unknown }):
+	case u.ext == nil || u.unknown:
 		t.add(t.opaque(u, false), u.from, u.to)
 		return nil
 	case len(u.options) == 0 && u.ext.needsOption:

@@ -159,6 +159,9 @@ type network struct {
 }
 
 func parseNetwork(s string, family model.Family) (network, error) {
+	if addr, rest, ok := cutIPv4(s); ok && family == model.IPv4 && (rest == "/32" || rest == "") {
+		return network{Range: model.Const(addr)}, nil
+	}
 	host, mask, hasMask := strings.Cut(s, "/")
 	if mask == "0" || host == "anywhere" { // iptables does not look at the address then
 		return network{Range: model.PrefixRange(netip.PrefixFrom(model.Value{}.Addr(family), 0)), all: true}, nil
@@ -184,6 +187,28 @@ func parseNetwork(s string, family model.Family) (network, error) {
 		}
 	}
 	return network{Range: model.PrefixRange(netip.PrefixFrom(addr, length)), all: length == 0}, nil
+}
+
+// cutIPv4 reads a plain dotted address at the start of s. It is a quick way through for what most rules hold.
+func cutIPv4(s string) (addr uint64, rest string, ok bool) {
+	i := 0
+	for part := range 4 {
+		if part > 0 {
+			if i == len(s) || s[i] != '.' {
+				return 0, s, false
+			}
+			i++
+		}
+		start, n := i, uint64(0)
+		for ; i < len(s) && i < start+3 && s[i]-'0' <= 9; i++ {
+			n = n*10 + uint64(s[i]-'0')
+		}
+		if i == start || n > 255 || s[start] == '0' && i > start+1 {
+			return 0, s, false
+		}
+		addr = addr<<8 | n
+	}
+	return addr, s[i:], true
 }
 
 func parseAddr(s string, family model.Family) (netip.Addr, error) {
@@ -221,6 +246,9 @@ func parseHost(s string, family model.Family) (netip.Addr, error) {
 
 // parseAddrRange reads one address or "first-last".
 func parseAddrRange(s string, family model.Family) (model.Range, error) {
+	if addr, rest, ok := cutIPv4(s); ok && family == model.IPv4 && rest == "" {
+		return model.Const(addr), nil
+	}
 	first, last, isRange := strings.Cut(s, "-")
 	low, err := parseAddr(first, family)
 	high := low

@@ -1,7 +1,9 @@
 package iptables
 
 import (
+	"encoding/binary"
 	"errors"
+	"math/bits"
 	"strings"
 )
 
@@ -39,9 +41,7 @@ func split(words []word, text string, start int) ([]word, error) {
 			words = append(words, word{value, int32(from), int32(i), quoted})
 			continue
 		}
-		for i < len(text) && text[i] > ' ' {
-			i++
-		}
+		i = wordEnd(text, i)
 		w := word{text[from:i], int32(from), int32(i), bare}
 		if c := w.text[0]; c != '-' && (c < '0' || c == '<' || c == '[' || c > 'z') {
 			if startsRemark(w.text) && !(len(words) > 0 && strings.HasPrefix(words[len(words)-1].text, "--")) {
@@ -52,8 +52,31 @@ func split(words []word, text string, start int) ([]word, error) {
 			}
 		}
 		words = append(words, w)
+		i++
 	}
 	return words, nil
+}
+
+func skipSpace(text string, i int) int {
+	for i < len(text) && text[i] <= ' ' {
+		i++
+	}
+	return i
+}
+
+// wordEnd returns the place of the first space or control character from i on. It looks at eight bytes at a time.
+func wordEnd(text string, i int) int {
+	const ones = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		x := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		if low := (x - ones*(' '+1)) &^ x & (ones << 7); low != 0 {
+			return i + bits.TrailingZeros64(low)/8
+		}
+	}
+	for i < len(text) && text[i] > ' ' {
+		i++
+	}
+	return i
 }
 
 func startsRemark(s string) bool {
