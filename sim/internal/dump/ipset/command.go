@@ -142,7 +142,7 @@ func exchange(verb, from, to string, h *model.Host) error {
 // empty flushes or destroys sets.
 func empty(verb string, names []string, h *model.Host) error {
 	for _, name := range names {
-		if verb == "destroy" && (inUse(h, name) || len(names) == 1 && listed(h, name)) {
+		if verb == "destroy" && (inUse(h, name) || len(names) == 1 && inList(h, name)) {
 			return fmt.Errorf("the set %q is in use", name)
 		}
 	}
@@ -157,7 +157,7 @@ func empty(verb string, names []string, h *model.Host) error {
 	return nil
 }
 
-func listed(h *model.Host, name string) bool {
+func inList(h *model.Host, name string) bool {
 	for _, s := range h.IPSets {
 		if strings.HasPrefix(s.Type, listType) && slices.Contains(s.Members, name) {
 			return true

@@ -163,12 +163,15 @@ func isCreate(words []string) bool {
 
 func isAdd(words []string) bool { return len(words) >= 3 && words[0] == "add" }
 
-// isOptions reports whether text is the rest of a wrapped line: options and their values.
+// isOptions reports whether text is options and their values, as the rest of a wrapped line is. It may start in the middle of one.
 func isOptions(text string) bool {
+	const options = "family inet inet6 hashsize maxelem bucketsize initval timeout counters comment skbinfo forceadd packets bytes nomatch"
 	n := 0
 	for w := range strings.FieldsSeq(text) {
-		const options = "family inet6 hashsize maxelem bucketsize initval timeout counters comment skbinfo forceadd packets bytes nomatch"
-		if _, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimLeft(w, "0"), "x")+"0", 16, 64); err != nil && (n > 0 || len(w) > 10 || !strings.Contains(options, w)) && !slices.Contains(strings.Fields(options), w) {
+		if w == "comment" {
+			return true
+		}
+		if !listing.Among(w, options) && !listing.Only(w, "0123456789abcdefx") && (n > 0 || !strings.Contains(options+" ", w+" ")) {
 			return false
 		}
 		n++
@@ -261,7 +264,7 @@ func listExtent(b *dump.Block) (extent int) {
 		key, value := cutHeading(l.Text)
 		switch words := r.split(l.Text); {
 		case len(words) == 0 && i < extent+2:
-			members = members && kind != listType
+			members = members && (kind != listType || b.Lines[1].Text == "") // prose could pass for a set's name
 			continue
 		case key == "Name":
 			if kind = typeAfter(b.Lines[i+1:]); kind == "" {

@@ -77,7 +77,7 @@ func (e *edit) run() error {
 		if !e.old.Partial || hookOf(e.chain) != 0 {
 			return fmt.Errorf("the %s table has no chain %s", e.old.Name, show(e.chain))
 		}
-		c = &model.Chain{Name: e.chain, Rules: []model.Rule{model.GapRule(e.old.At, "(the rules of "+e.chain+", which the paste does not show)")}}
+		c = &model.Chain{Name: e.chain, Rules: []model.Rule{unshownRules(e.chain)}}
 	}
 	switch e.verb {
 	case 'F':

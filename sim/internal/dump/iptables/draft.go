@@ -245,6 +245,11 @@ func (d *draft) perforate() {
 	}
 }
 
+// unshownRules stands for all of a chain that the paste lacks. It has no place.
+func unshownRules(chain string) model.Rule {
+	return model.GapRule(model.Span{}, "(the rules of "+chain+", which the paste does not show)")
+}
+
 // hangBuiltins gives the table all its built-in chains. One that the text lacks is empty if the table is closed, else unknown.
 func (d *draft) hangBuiltins() {
 	whole := d.closed && !d.Partial
@@ -255,7 +260,7 @@ func (d *draft) hangBuiltins() {
 		if c == nil {
 			c = d.AddChain(&model.Chain{Name: name})
 			if !absent {
-				c.Rules = []model.Rule{model.GapRule(d.At, "(the rules of "+d.Name+" "+name+", which the paste does not show)")}
+				c.Rules = []model.Rule{unshownRules(name)}
 			}
 		}
 		if c.Base == nil {

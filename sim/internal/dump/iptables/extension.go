@@ -28,7 +28,7 @@ type extension struct {
 // An optionSpec is one spelling of an option.
 type optionSpec struct {
 	spelling, name string
-	args           int
+	args, rank     int
 }
 
 func parseSpecs(options string) (specs []optionSpec, open bool) {
@@ -39,7 +39,7 @@ func parseSpecs(options string) (specs []optionSpec, open bool) {
 		}
 		spellings := strings.Split(strings.TrimRight(entry, "="), "|")
 		for _, s := range spellings {
-			specs = append(specs, optionSpec{s, spellings[0], strings.Count(entry, "=")})
+			specs = append(specs, optionSpec{s, spellings[0], strings.Count(entry, "="), len(specs)})
 		}
 	}
 	return specs, open
@@ -95,6 +95,7 @@ type option struct {
 	not       bool
 	unknown   bool
 	use       int32 // its place in the request's uses
+	rank      int32 // its place among the extension's options
 }
 
 // A use is one -m, -j or -g of a rule, with its options.

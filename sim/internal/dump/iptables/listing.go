@@ -111,6 +111,8 @@ func (g *listGrammar) grade(kind lineKind, text string) grade {
 		if _, _, whole := parseHeading(text); whole && strings.HasSuffix(text, ")") {
 			return clean
 		}
+	case legacyWarning:
+		return gradeWarning(text)
 	case columnsLine:
 		if strings.HasSuffix(text, " destination") {
 			return clean

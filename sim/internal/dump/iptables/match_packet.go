@@ -17,7 +17,7 @@ const portOptions = "sport|source-port= dport|destination-port="
 func packetMatches() []extension {
 	return []extension{
 		{name: "comment", options: "comment=", translate: comment, needsOption: true},
-		{name: "tcp", options: portOptions + " syn tcp-flags== tcp-option=", translate: each(transport), protocols: "tcp"},
+		{name: "tcp", options: portOptions + " tcp-option= syn tcp-flags==", translate: each(transport), protocols: "tcp"},
 		{name: "udp", options: portOptions, translate: each(transport), protocols: "udp udplite"},
 		{name: "multiport", options: "sports|source-ports= dports|destination-ports= ports=", translate: each(multiport),
 			protocols: "tcp udp udplite sctp dccp", needsOption: true},

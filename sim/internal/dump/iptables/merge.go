@@ -31,10 +31,11 @@ func merge(into *dump.Target, d *draft) {
 		t.RemoveChains(func(c *model.Chain) bool { return d.Chain(c.Name) == nil })
 	}
 	for _, c := range d.Chains {
-		if earlier := t.Chain(c.Name); earlier != nil {
-			mergeChain(earlier, c)
+		if t.Chain(c.Name) == nil {
+			t.AddChain(c)
+		} else {
+			mergeChain(t.EditChain(c.Name), c)
 		}
-		t.AddChain(c)
 	}
 	t.Partial = t.Partial && !complete(t)
 }
@@ -50,32 +51,42 @@ func hasGap(c *model.Chain) bool {
 	return slices.ContainsFunc(c.Rules, func(r model.Rule) bool { return r.IsGap() })
 }
 
-// isFragment reports whether a chain may have rules that the paste does not show.
+// isFragment reports whether a chain may have rules that the paste does not show: it has a gap, or came without its declaration.
 func isFragment(c *model.Chain) bool {
-	return hasGap(c) || c.At.Source == nil && len(c.Rules) > 0 && (c.Base == nil || c.Base.Policy == 0 || c.Base.Type == model.NATChain)
+	return c.At.Source == nil && len(c.Rules) > 0 && (c.Base == nil || c.Base.Policy == 0 || c.Base.Type == model.NATChain) || hasGap(c)
 }
 
-// mergeChain leaves in later the best of what two dumps show of a chain. It does not change earlier.
-func mergeChain(earlier, later *model.Chain) {
-	if later.Base != nil && earlier.Base != nil {
-		if later.Base.PolicyAt.Source == nil && earlier.Base.Policy != 0 && isFragment(later) {
-			*later.Base = *earlier.Base
-		} else {
-			later.Base.Counter = recount(earlier.Base.Counter, later.Base.Counter)
+// isUnshown reports whether the paste has nothing at all of a chain.
+func isUnshown(c *model.Chain) bool {
+	return len(c.Rules) == 1 && c.Rules[0].At.Source == nil && c.Rules[0].IsGap()
+}
+
+// mergeChain leaves in c the best of what it and a later dump show.
+func mergeChain(c, later *model.Chain) {
+	if isUnshown(later) {
+		return
+	}
+	whole := !isFragment(later)
+	if later.Base != nil && (whole || later.Base.PolicyAt.Source != nil) {
+		if c.Base != nil {
+			later.Base.Counter = recount(c.Base.Counter, later.Base.Counter)
 		}
+		c.Base = later.Base
 	}
 	switch {
-	case !isFragment(later):
-		align(earlier.Rules, later.Rules)
-	case !isFragment(earlier):
-		later.At, later.Rules = earlier.At, slices.Clone(earlier.Rules)
-	default:
-		later.Rules = union(earlier.Rules, later.Rules)
+	case whole || isUnshown(c):
+		align(c.Rules, later.Rules)
+		c.At, c.Rules = later.At, later.Rules
+	case isFragment(c):
+		c.Rules = union(c.Rules, later.Rules)
 	}
 }
 
 // union joins two fragments of a chain. If one has all the other's rules, it is the answer.
 func union(earlier, later []model.Rule) []model.Rule {
+	if len(earlier) > 200*len(later) { // looking for repeats would make many small fragments take quadratic time
+		return append(earlier, later...)
+	}
 	missing := func(rules, from []model.Rule) (extra []model.Rule, some bool) {
 		seen := map[string]bool{}
 		for _, r := range from {
@@ -92,12 +103,12 @@ func union(earlier, later []model.Rule) []model.Rule {
 	}
 	extra, some := missing(later, earlier)
 	if !some {
-		return slices.Clone(earlier)
+		return earlier
 	}
 	if _, some := missing(earlier, later); !some {
 		return later
 	}
-	return slices.Concat(earlier, extra)
+	return append(earlier, extra...)
 }
 
 // align pairs the rules that two dumps of a chain have in common, from both ends, and keeps the better of each pair in later.
@@ -155,42 +166,33 @@ func sameRule(a, b *model.Rule) bool {
 		return false
 	}
 	hidden := hidesInterfaces(a) || hidesInterfaces(b)
-	opsA, vagueA := comparableOps(a, hidden)
-	opsB, vagueB := comparableOps(b, hidden)
-	if len(opsA) != len(opsB) && !(detail(a) != detail(b) && vagueA+vagueB > 0) {
-		return false
-	}
-	if len(opsA) > len(opsB) {
-		opsA, opsB = opsB, opsA
-	}
+	opsA, opsB := comparableOps(a, hidden), comparableOps(b, hidden)
 	if detail(a) == detail(b) {
 		return reflect.DeepEqual(opsA, opsB)
 	}
-	// A listing words an undecided test differently, and may show a name where a save has the address.
-	return reflect.DeepEqual(target(a), target(b)) && holdsDecided(opsA, opsB, vagueA+vagueB)
+	// A listing words an undecided test in its own way, and may show a name where a save has the address or the user's number.
+	return slices.EqualFunc(opsA, opsB, func(x, y model.Op) bool { return isVague(x) || isVague(y) || reflect.DeepEqual(x, y) })
 }
 
-// holdsDecided reports whether all but a few of some ops are among others.
-func holdsDecided(some, others []model.Op, few int) bool {
-	if len(some) > maxUses {
-		return false
+func isVague(op model.Op) bool {
+	switch op := op.(type) {
+	case *model.Undecided, *model.Opaque:
+		return true
+	case *model.AnyOf:
+		return len(op.Tests) == 1 && isVague(op.Tests[0])
+	case *model.Match:
+		field, _ := op.Left.(model.Field)
+		return (field == model.UID || field == model.GID) && op.Range.Min.Hi != 0
 	}
-	for _, op := range some {
-		if !slices.ContainsFunc(others, func(other model.Op) bool { return reflect.DeepEqual(op, other) }) {
-			few--
-		}
-	}
-	return few >= 0
+	return false
 }
 
-// comparableOps returns a rule's ops, perhaps without those about interfaces, and how many of them are undecided.
-func comparableOps(r *model.Rule, withoutInterfaces bool) (ops []model.Op, undecided int) {
+// comparableOps returns a rule's ops, perhaps without those about interfaces.
+func comparableOps(r *model.Rule, withoutInterfaces bool) (ops []model.Op) {
 	for _, c := range r.Clauses {
 		switch op := c.Op.(type) {
 		case model.HiddenInterfaces:
 			continue
-		case *model.Undecided:
-			undecided++
 		case *model.Match:
 			if field, _ := op.Left.(model.Field); withoutInterfaces && (field == model.InName || field == model.OutName) {
 				continue
@@ -198,5 +200,5 @@ func comparableOps(r *model.Rule, withoutInterfaces bool) (ops []model.Op, undec
 		}
 		ops = append(ops, c.Op)
 	}
-	return ops, undecided
+	return ops
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -361,7 +362,7 @@ func (p *parser) hint(spelling string) string {
 }
 
 func (p *parser) extensionOption(spec *optionSpec, use int, glued string) (err error) {
-	o := option{name: spec.name, use: int32(use)}
+	o := option{name: spec.name, use: int32(use), rank: int32(spec.rank)}
 	if spec.args > 0 {
 		if o.arg, err = p.value(glued, spec.name != "comment" && !strings.HasSuffix(spec.name, "-prefix")); err != nil {
 			return err
@@ -387,7 +388,7 @@ func (p *parser) unknownOption(spelling, glued string, use int) error {
 		values = append(values, p.take())
 	}
 	ext := p.uses[use].ext
-	p.addOption(option{name: spelling, arg: strings.Join(values, " "), use: int32(use), unknown: ext != nil && !ext.open})
+	p.addOption(option{name: spelling, arg: strings.Join(values, " "), use: int32(use), rank: math.MaxInt32, unknown: ext != nil && !ext.open})
 	return nil
 }
 
@@ -398,11 +399,11 @@ func (p *parser) addOption(o option) {
 	p.options = append(p.options, o)
 }
 
-// group gives each use its options.
+// group gives each use its options, in a fixed order, so that a rule is the same however it was typed.
 func (p *parser) group() {
 	for i := 1; i < len(p.options); i++ {
-		if p.options[i].use < p.options[i-1].use {
-			slices.SortStableFunc(p.options, func(a, b option) int { return cmp.Compare(a.use, b.use) })
+		if a, b := &p.options[i-1], &p.options[i]; b.use < a.use || b.use == a.use && b.rank < a.rank {
+			slices.SortStableFunc(p.options, func(a, b option) int { return cmp.Or(cmp.Compare(a.use, b.use), cmp.Compare(a.rank, b.rank)) })
 			break
 		}
 	}

@@ -30,12 +30,12 @@ const maxColumns = 11
 // mayBeRow turns most other lines away cheaply: a row has its opt column or an IPv6 address.
 func mayBeRow(text string) bool {
 	head := text[:min(len(text), 200)]
-	for _, sign := range [...]string{"-- ", "::", "anywhere", " -f ", " !f ", " - ", "–", "—", "ip6-"} {
+	for _, sign := range [...]string{"--", "::", "anywhere", "-f", "!f", " - ", "–", "—", "ip6-"} {
 		if strings.Contains(head, sign) {
 			return text[0] != '-'
 		}
 	}
-	return strings.HasSuffix(head, " --") || strings.Count(head, ":") > 6
+	return strings.Count(head, ":") > 6
 }
 
 // parseRow finds the columns of a row. It reports whether the text starts as one, and whether it goes on to its destination.
@@ -100,7 +100,7 @@ func (r *row) fill(columns []word, targeted bool) (starts, whole bool) {
 		r.in, r.out = next(), next()
 	}
 	r.source, r.destination = next(), next()
-	if r.fragment.text == "--" && isProtoColumn(r.proto.text) {
+	if len(r.fragment.text) == 2 && isProtoColumn(r.proto.text) {
 		return true, isHostColumn(r.source.text) && isHostColumn(r.destination.text)
 	}
 	// ip6tables before 1.8.9 leaves the opt column blank, so less tells the row from prose.

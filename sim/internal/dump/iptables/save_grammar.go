@@ -126,6 +126,9 @@ func tableOfLine(text string) string { return strings.TrimLeft(text, `\* `) }
 
 func commandKind(text string) lineKind {
 	verb, rest := cutWord(text)
+	if verb == "-4" || verb == "-6" {
+		verb, rest = cutWord(rest)
+	}
 	switch verb {
 	case "-A", "-I", "--append", "--insert", "--A":
 		if rest != "" {
@@ -215,6 +218,8 @@ func (g *saveGrammar) spans(text string, next lineKind) bool {
 func (g *saveGrammar) grade(kind lineKind, text string) grade {
 	switch kind {
 	case ruleLine, orderLine:
+	case legacyWarning:
+		return gradeWarning(text)
 	case generatedLine, completedLine:
 		if words := strings.Fields(text); len(words) > 2 && len(words[len(words)-1]) == 4 && isDigits(words[len(words)-1]) && strings.Count(text, ":") == 2 {
 			return clean
@@ -238,23 +243,6 @@ func (g *saveGrammar) grade(kind lineKind, text string) grade {
 		return clean
 	}
 	return t.grade(text, g.isDeclared)
-}
-
-// grade translates the request just parsed, in whichever family suits it.
-func (t *translator) grade(text string, isDeclared func(chain string) bool) grade {
-	for _, t.family = range [...]model.Family{model.IPv4, model.IPv6} {
-		rules, err := t.translate(model.Span{}, text)
-		switch {
-		case err != nil:
-			continue
-		case len(t.warnings) > 0:
-			return vague
-		case callee(&rules[0]) != "" && !isDeclared(callee(&rules[0])):
-			return undeclared
-		}
-		return clean
-	}
-	return broken
 }
 
 // isDeclared looks through the lines so far only when it must, since a clean dump seldom asks.

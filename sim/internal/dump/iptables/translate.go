@@ -15,6 +15,7 @@ type translator struct {
 	family model.Family
 	// warnings are about the last request: what was read but is not modelled.
 	warnings []string
+	hidden   int // how many of its values the paste does not resolve
 
 	proto   model.Proto // that the rule asks for, or 0
 	comment string
@@ -54,7 +55,7 @@ const maxExpansion = 4096
 // translate returns the rules of the request just parsed: one, or one for each pair of its listed addresses.
 // The slice lasts until the next call.
 func (t *translator) translate(at model.Span, text string) ([]model.Rule, error) {
-	t.rules, t.warnings = t.rules[:0], t.warnings[:0]
+	t.rules, t.warnings, t.hidden = t.rules[:0], t.warnings[:0], 0
 	source, destination := &t.base[0], &t.base[1]
 	if strings.IndexByte(source.arg, ',') < 0 && strings.IndexByte(destination.arg, ',') < 0 {
 		err := t.rule(at, text)
@@ -115,6 +116,7 @@ func (t *translator) addTest(o *option, op model.Op, err error) error {
 		if !hides(err, o) {
 			return fmt.Errorf("%s: %w", o.flag(), err)
 		}
+		t.hidden++
 		op = t.undecided(o.String(), o.not, "the paste does not tell what "+show(o.arg)+" is")
 	}
 	if op != nil {
@@ -299,6 +301,7 @@ func (t *translator) match(u *use) error {
 	}
 	err := u.ext.translate(t, known)
 	if err != nil && u.hides(err) {
+		t.hidden++
 		return undecidedMatch(t, u)
 	}
 	return err
@@ -336,6 +339,7 @@ func (t *translator) action() error {
 	}
 	err := u.ext.translate(t, u)
 	if err != nil && u.hides(err) {
+		t.hidden++
 		t.add(t.opaque(u, u.ext.tables == "nat"), u.from, u.to)
 		return nil
 	} else if err != nil {

@@ -140,7 +140,7 @@ func parseInterface(s string) (model.Range, error) {
 	if strings.ContainsAny(s, "$<{") {
 		return model.Range{}, unknownValue(s)
 	}
-	if len(s) > 15 || s == "" {
+	if len(s) > 15 || s == "" || s[len(s)-1] == '!' {
 		return model.Range{}, fmt.Errorf("%s is not the name of an interface, which has 1 to 15 characters", show(s))
 	}
 	if stem, ok := strings.CutSuffix(s, "+"); ok {
@@ -163,7 +163,7 @@ func parseNetwork(s string, family model.Family) (network, error) {
 		return network{Range: model.Const(addr)}, nil
 	}
 	host, mask, hasMask := strings.Cut(s, "/")
-	if mask == "0" || host == "anywhere" { // iptables does not look at the address then
+	if mask == "0" && strings.Count(host, ".") <= 3 || host == "anywhere" { // iptables does not look at the address then
 		return network{Range: model.PrefixRange(netip.PrefixFrom(model.Value{}.Addr(family), 0)), all: true}, nil
 	}
 	addr, err := parseHost(host, family)

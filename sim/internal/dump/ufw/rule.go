@@ -116,10 +116,18 @@ func profilePorts(app string) string {
 		return "137,138/udp|139,445/tcp"
 	case "nfs":
 		return "2049,111/tcp|2049,111/udp"
+	case "www cache":
+		return "8080/tcp"
+	case "ldap", "openldap ldap":
+		return "389/tcp"
+	case "ldaps", "openldap ldaps":
+		return "636/tcp"
+	case "vnc":
+		return "5900/tcp"
+	case "telnet":
+		return "23/tcp"
 	case "mosh":
 		return "60000:61000/udp"
-	case "squid":
-		return "2048,3128,3130,3401,4827/tcp"
 	}
 	return ""
 }

@@ -56,8 +56,8 @@ func StandIn(t *dump.Target) {
 	}
 	for _, family := range families {
 		filter := iptables.FindTable(t.Host, family, "filter")
-		switch {
-		case loadedTable(t.Host, family) != nil:
+		switch loaded := loadedTable(t.Host, family); {
+		case loaded != nil && (loaded != filter || !filter.Partial):
 		case filter != nil && filter.Partial || filter == nil && !t.Host.Shown.Has(model.ShownIPTables.Of(family)):
 			s.load(t.Host, family)
 		case family == model.IPv4 && (filter == nil || !leadsToUFW(filter.Chain("INPUT"))):
@@ -156,7 +156,9 @@ func (s *state) load(h *model.Host, family model.Family) {
 		}
 	}
 	for _, d := range directions {
-		t.AddChain(&model.Chain{At: at, Name: d.chain(family, "user")})
+		if name := d.chain(family, "user"); t.Chain(name) == nil {
+			t.AddChain(&model.Chain{At: at, Name: name, Rules: userRules(s.entries, family, d)})
+		}
 		c := t.EditChain(d.builtin())
 		if leadsToUFW(c) && c.Base.Policy != 0 && c.Base.PolicyAt.Origin() == model.Pasted {
 			continue
@@ -171,7 +173,6 @@ func (s *state) load(h *model.Host, family model.Family) {
 		}
 		s.defaults[d].set(t, d)
 	}
-	writeEntries(t, s.entries)
 }
 
 // set makes the policy the direction's. A packet is rejected by a last rule, since the kernel has no such policy.
@@ -200,18 +201,21 @@ func (p policy) set(t *model.Table, d direction) {
 // writeEntries fills the table's user chains.
 func writeEntries(t *model.Table, entries []entry) {
 	for _, d := range directions {
-		c := t.EditChain(d.chain(t.Family, "user"))
-		if c == nil {
-			continue
-		}
-		used := d == incoming || slices.ContainsFunc(entries, func(e entry) bool { return e.direction == d })
-		c.Rules = nil
-		for _, e := range entries {
-			if e.family == t.Family && e.direction == d || e.family == 0 && used {
-				c.Rules = append(c.Rules, e.rules...)
-			}
+		if c := t.EditChain(d.chain(t.Family, "user")); c != nil {
+			c.Rules = userRules(entries, t.Family, d)
 		}
 	}
+}
+
+// userRules returns the rules of one user chain. Entries left out are taken to be incoming, or of a direction that others have.
+func userRules(entries []entry, family model.Family, d direction) (rules []model.Rule) {
+	used := d == incoming || slices.ContainsFunc(entries, func(e entry) bool { return e.direction == d })
+	for _, e := range entries {
+		if e.family == family && e.direction == d || e.family == 0 && used {
+			rules = append(rules, e.rules...)
+		}
+	}
+	return rules
 }
 
 // readEntries finds the entries that a table's user chains were made from. The chains do not show how directions interleave.

@@ -14,7 +14,7 @@ import (
 
 // Formats returns the reader of `ufw status`: plain, verbose and numbered.
 func Formats() []dump.Format {
-	return []dump.Format{{Name: "ufw status", Prints: printsStatus, Extent: extent, Read: read}}
+	return []dump.Format{{Name: "ufw status", Prints: printsStatus, Extent: extent, Read: readStatus}}
 }
 
 // arguments returns what follows "ufw" and its options in a command, or nil for another program.
@@ -112,7 +112,7 @@ func starts(b *dump.Block) bool {
 	return false
 }
 
-func read(b *dump.Block, into *dump.Target) {
+func readStatus(b *dump.Block, into *dump.Target) {
 	if len(b.Lines) == 0 {
 		return
 	}
@@ -168,7 +168,7 @@ func (s *state) readDefaults(at model.Span, text string, h *model.Host) {
 	}
 }
 
-// leaveGap stands for rules left out. They are taken to be for incoming packets, and for any others that the status has rules for.
+// leaveGap stands for rules left out.
 func (s *state) leaveGap(at model.Span, text string, into *dump.Target) {
 	into.Cut = true
 	s.entries = append(s.entries, entry{rules: []model.Rule{model.GapRule(at, text)}})
