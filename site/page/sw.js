@@ -1,4 +1,5 @@
-// The service worker keeps one release for use offline. The build puts RELEASE, its name and files, above this line.
+// The service worker keeps one release for use offline. The build puts RELEASE above this line:
+// its name, the files to keep at once, and those to keep when they are first used.
 
 const service = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 const home = service.registration.scope;
@@ -22,7 +23,11 @@ async function answer(request) {
   const { origin, pathname } = new URL(request.url);
   const address = origin + pathname;
   const cache = await caches.open(cacheName);
-  return (await cache.match(address === `${home}index.html` ? home : address, { ignoreVary: true })) ?? fetch(request);
+  const kept = await cache.match(address === `${home}index.html` ? home : address, { ignoreVary: true });
+  if (kept) return kept;
+  const response = await fetch(request);
+  if (response.ok && RELEASE.later.some((file) => home + file === address)) await cache.put(address, response.clone());
+  return response;
 }
 
 service.addEventListener("install", (event) => event.waitUntil(install()));

@@ -32,6 +32,22 @@ export function download(name, bytes) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
+/**
+ * Runs wasm/capture, a program of its own that is fetched on first use.
+ * @param {string} outcome a sim.Outcome as JSON
+ * @returns {Promise<Uint8Array>} its packets as a pcap file
+ */
+export async function capture(outcome) {
+  const response = await fetch(new URL("capture.wasm", import.meta.url)).catch(() => undefined);
+  if (!response?.ok) throw new Error("The capture writer is fetched on first use, and could not be. Go online, or reload the page.");
+  const go = new Go();
+  const { instance } = await WebAssembly.instantiate(await response.arrayBuffer(), go.importObject);
+  return new Promise((resolve, reject) => {
+    Object.assign(globalThis, { whydropCapture: { outcome, resolve, reject } });
+    go.run(instance).catch(reject);
+  });
+}
+
 /** @param {string} text */
 export async function copy(text) {
   try {

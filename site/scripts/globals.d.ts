@@ -5,4 +5,4 @@ declare class Go {
 }
 
 /** What the build tells the service worker. */
-declare const RELEASE: { name: string; files: string[] };
+declare const RELEASE: { name: string; files: string[]; later: string[] };

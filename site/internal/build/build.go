@@ -6,7 +6,6 @@ package build
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,9 +18,6 @@ import (
 
 	"github.com/whydrop/whydrop/site/internal/hosting"
 )
-
-// files maps a path in the site to its content.
-type files map[string][]byte
 
 // Site builds the site from the checkout that holds the working directory, and writes it to the folder out.
 func Site(out string) error {
@@ -42,6 +38,9 @@ func Site(out string) error {
 	}
 	site, err := assemble(os.DirFS(filepath.Join(root, "site", "page")), static, firstScreen)
 	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(filepath.Join(out, "static")); err != nil {
 		return err
 	}
 	return site.write(out)
@@ -66,25 +65,15 @@ func staticFiles(root string) (files, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := os.DirFS(filepath.Join(root, "site"))
-	for _, pattern := range []string{"scripts/*.js", "page/icon.svg", "page/manifest.json", "styles/*.css"} {
-		names, err := fs.Glob(source, pattern)
-		if err != nil {
-			return nil, err
+	sources, err := readFiles(filepath.Join(root, "site"), "scripts/*.js", "page/icon.svg", "page/manifest.json", "styles/*.css")
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		target := filepath.Base(name)
+		if filepath.Ext(name) == ".css" {
+			target = "styles.css" // joined in the order of their names
 		}
-		for _, name := range names {
-			data, err := fs.ReadFile(source, name)
-			if err != nil {
-				return nil, err
-			}
-			target := filepath.Base(name)
-			if filepath.Ext(name) == ".css" {
-				target = "styles.css" // joined in the order of their names
-			}
-			static[target] = append(static[target], data...)
-		}
+		static[target] = append(static[target], sources[name]...)
 	}
-	return static, nil
+	return static, err
 }
 
 // assemble puts the page and the service worker beside a release's folder.
@@ -101,13 +90,17 @@ func assemble(page fs.FS, static files, firstScreen []byte) (files, error) {
 	folder := "static/" + release + "/"
 
 	site := files{}
-	for name, data := range static {
-		site[folder+name] = data
+	var upFront []string
+	for _, name := range slices.Sorted(maps.Keys(static)) {
+		if site[folder+name] = static[name]; name != captureProgram {
+			upFront = append(upFront, folder+name)
+		}
 	}
 	offline, err := json.Marshal(struct {
 		Name  string   `json:"name"`
 		Files []string `json:"files"`
-	}{release, slices.Sorted(maps.Keys(site))})
+		Later []string `json:"later"`
+	}{release, upFront, []string{folder + captureProgram}})
 	if err != nil {
 		return nil, err
 	}
@@ -127,31 +120,4 @@ func renderIndex(source []byte, folder string, firstScreen []byte) ([]byte, erro
 		FirstScreen    template.HTML
 	}{folder, hosting.PagePolicy, template.HTML(firstScreen)})
 	return page.Bytes(), err
-}
-
-func (f files) hash(more ...[]byte) string {
-	h := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(f)) {
-		fmt.Fprintln(h, name, sha256.Sum256(f[name]))
-	}
-	for _, data := range more {
-		fmt.Fprintln(h, sha256.Sum256(data))
-	}
-	return fmt.Sprintf("%x", h.Sum(nil)[:6])
-}
-
-func (f files) write(out string) error {
-	if err := os.RemoveAll(filepath.Join(out, "static")); err != nil {
-		return err
-	}
-	for name, data := range f {
-		path := filepath.Join(out, filepath.FromSlash(name))
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, data, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -23,12 +25,38 @@ func Root() (string, error) {
 	return root, nil
 }
 
+// Code that runs for a moment at a time is compiled without inlining, which makes it much smaller.
+var seldomRun = []string{"github.com/whydrop/whydrop/wasm/...", "github.com/whydrop/whydrop/scenarios/...",
+	"github.com/whydrop/whydrop/sim/link/...", "github.com/whydrop/whydrop/sim/report", "github.com/google/...", "github.com/alecthomas/..."}
+
+// programs maps each WebAssembly file to its main package.
+var programs = map[string]string{"whydrop.wasm": "./wasm", captureProgram: "./wasm/capture"}
+
+// captureProgram writes capture files. gopacket makes it large and few visits need it, so it is fetched when it is wanted.
+const captureProgram = "capture.wasm"
+
 // compile returns the WebAssembly, and the loader of the toolchain that made it.
 func compile(root string) (files, error) {
-	// The linker is skipped when its last output is still good, so the output is kept.
-	binary := filepath.Join(root, ".cache", "whydrop.wasm")
-	_, err := goTool(root, []string{"GOOS=js", "GOARCH=wasm", "GOWASM=satconv,signext"},
-		"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./wasm")
+	scratch, err := os.MkdirTemp("", "whydrop-build")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	modfile, err := slimModule(root, scratch)
+	if err != nil {
+		return nil, err
+	}
+	flags := []string{"build", "-modfile=" + modfile, "-trimpath", "-buildvcs=false", "-ldflags=-s -w"}
+	for _, packages := range seldomRun {
+		flags = append(flags, "-gcflags="+packages+"=-l")
+	}
+	env := []string{"GOOS=js", "GOARCH=wasm", "GOWASM=satconv,signext", "GOWORK=off"}
+	for name, main := range programs {
+		if _, err := goTool(root, env, slices.Concat(flags, []string{"-o", filepath.Join(scratch, name), main})...); err != nil {
+			return nil, err
+		}
+	}
+	made, err := readFiles(scratch, slices.Collect(maps.Keys(programs))...)
 	if err != nil {
 		return nil, err
 	}
@@ -36,13 +64,8 @@ func compile(root string) (files, error) {
 	if err != nil {
 		return nil, err
 	}
-	made := files{}
-	for _, path := range []string{binary, filepath.Join(goroot, "lib", "wasm", "wasm_exec.js")} {
-		if made[filepath.Base(path)], err = os.ReadFile(path); err != nil {
-			return nil, err
-		}
-	}
-	return made, nil
+	made["wasm_exec.js"], err = os.ReadFile(filepath.Join(goroot, "lib", "wasm", "wasm_exec.js"))
+	return made, err
 }
 
 func goEnv(dir, name string) (string, error) {

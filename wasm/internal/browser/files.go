@@ -1,8 +1,11 @@
 package browser
 
 import (
+	"encoding/json"
+
 	"github.com/maxence-charriere/go-app/v9/pkg/app"
 
+	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/text"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
 	"github.com/whydrop/whydrop/wasm/internal/work"
@@ -42,6 +45,22 @@ func Transferred(e ui.Event) (files app.Value, content string) {
 
 // Download saves a file.
 func Download(name, content string) { Host().Call("download", name, Bytes(content)) }
+
+// Capture makes a pcap file of an outcome's packets.
+func Capture(o *sim.Outcome, done func(file string, err error)) {
+	outcome, err := json.Marshal(o)
+	if err != nil {
+		done("", err)
+		return
+	}
+	await(Host().Call("capture", string(outcome)), func(file app.Value, err error) {
+		if err != nil {
+			done("", err)
+			return
+		}
+		done(String(file), nil)
+	})
+}
 
 // Copy puts a text on the clipboard.
 func Copy(content string, done func(error)) {

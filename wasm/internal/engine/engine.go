@@ -36,8 +36,10 @@ func (e *Engine) answer(req Request, res *Response, progress func(Response)) (er
 		if t := req.Work.Text(req.Grep.File); t != nil {
 			res.Lines = t.Grep(req.Grep.Needle)
 		}
-	case req.Export != nil:
-		res.Exported, err = e.export(req.Work, *req.Export)
+	case req.Export != "":
+		var exported string
+		exported, err = e.export(req.Work, req.Export)
+		res.Exported = []byte(exported) // as bytes, for a paste need not be valid UTF-8
 	case req.Share != nil:
 		res.Shared, err = share(req.Work, *req.Share)
 	default:

@@ -15,7 +15,7 @@ type Request struct {
 	// Grep wants the Lines of a file that hold a text.
 	Grep *Grep `json:"grep,omitempty"`
 	// Export wants the work or its result as Exported.
-	Export *Export `json:"export,omitempty"`
+	Export Export `json:"export,omitempty"`
 	// Share wants a permalink, as Shared.
 	Share *Share `json:"share,omitempty"`
 }

@@ -21,6 +21,8 @@ type shareDialog struct {
 	// Both are empty while the link is being made.
 	made    *engine.Shared
 	problem string
+
+	captureProblem string
 }
 
 func (p *Playground) openShare() {
@@ -118,14 +120,23 @@ func (d *shareDialog) disclosure() *ui.Node {
 
 func (p *Playground) otherForms() *ui.Node {
 	s := p.front
-	download := func(label, name string, format engine.Format) *ui.Node {
-		return ui.Button("", label, func() {
-			s.Exported(format, func(content string) { browser.Download(name, content) })
-		}).ID("download-" + string(format))
+	capture := func() {
+		browser.Capture(s.Path.Outcome(), func(file string, err error) {
+			if p.share.captureProblem = ""; err != nil {
+				p.share.captureProblem = screen.Capital(err.Error())
+				return
+			}
+			browser.Download("whydrop.pcap", file)
+		})
+	}
+	bundle := func() {
+		s.Exported(engine.ExportBundle, func(file string) { browser.Download("whydrop-bundle.txt", file) })
 	}
 	traced := s.Result != nil && !s.Stale
-	return ui.El("div.section.other-forms", ui.Text("h3", "Or take it away, unmasked"), ui.El("p.tags",
-		ui.If(traced, s.ExportButton("", "Copy as Markdown", engine.FormatMarkdown)),
-		ui.If(traced && len(s.Path.Outcome().Steps) > 0, download("Download the packets (.pcap)", "whydrop.pcap", engine.FormatCapture)),
-		download("Download it all as a bundle", "whydrop-bundle.txt", engine.FormatBundle)))
+	return ui.El("div.section.other-forms", ui.Text("h3", "Or take it away, unmasked"),
+		ui.El("p.tags",
+			ui.If(traced, s.ExportButton("", "Copy as Markdown", engine.ExportMarkdown)),
+			ui.If(traced && len(s.Path.Outcome().Steps) > 0, ui.Button("", "Download the packets (.pcap)", capture).ID("download-capture")),
+			ui.Button("", "Download it all as a bundle", bundle).ID("download-bundle")),
+		ui.Complaint(p.share.captureProblem))
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/whydrop/whydrop/sim"
-	"github.com/whydrop/whydrop/wasm/internal/engine"
 	"github.com/whydrop/whydrop/wasm/internal/session"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
 )
@@ -56,7 +55,7 @@ func remark(l look, children ...*ui.Node) *ui.Node {
 }
 
 // share writes a branch's probability.
-func share(b engine.Branch) string {
+func share(b session.Branch) string {
 	switch percent := b.Probability * 100; {
 	case percent == 0 || percent > 99.999:
 		return ""
@@ -68,7 +67,7 @@ func share(b engine.Branch) string {
 }
 
 // branchName tells a branch from its fellows in a few words.
-func branchName(b engine.Branch) (name string) {
+func branchName(b session.Branch) (name string) {
 	switch {
 	case len(b.Stops) > 0:
 		name = "at " + b.Stops[0].Host

@@ -28,18 +28,17 @@ func (s *Screen) changes() *ui.Node {
 	}
 	return ui.El("div.stack", items, ui.El("p.tags", undo,
 		ui.Button("small", "Reset", func() { s.Edit(w.Unchanged()) }).ID("reset"),
-		s.ExportButton("small", "Copy as commands", engine.FormatCommands),
-		ui.If(len(w.LineEdits) > 0, s.ExportButton("small", "Copy as diff", engine.FormatDiff))))
+		s.ExportButton("small", "Copy as commands", engine.ExportCommands),
+		ui.If(len(w.LineEdits) > 0, s.ExportButton("small", "Copy as diff", engine.ExportDiff))))
 }
 
 // ExportButton returns a button that copies an export of the work.
-func (s *Screen) ExportButton(classes, label string, format engine.Format) *ui.Node {
-	return notice.CopyButton(classes, label, string(format), func(done func(string)) { s.Exported(format, done) }).ID("copy-" + string(format))
+func (s *Screen) ExportButton(classes, label string, export engine.Export) *ui.Node {
+	return notice.CopyButton(classes, label, string(export), func(done func(string)) { s.Exported(export, done) }).ID("copy-" + string(export))
 }
 
 // Exported hands over an export of the work, or tells the user why there is none.
-func (s *Screen) Exported(format engine.Format, done func(string)) {
-	export := &engine.Export{Format: format, Outcome: s.Path.Branch}
+func (s *Screen) Exported(export engine.Export, done func(string)) {
 	s.Client().Ask(new(engine.Topic), engine.Request{Work: s.Work(), Export: export}, func(res engine.Response) {
 		if res.Problem != nil {
 			notice.Say(Capital(res.Problem.Error()))

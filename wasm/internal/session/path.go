@@ -5,13 +5,12 @@ import (
 
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/sim/link"
-	"github.com/whydrop/whydrop/wasm/internal/engine"
 )
 
 // Path is the state of the list of steps.
 type Path struct {
 	// Branches are the result's outcomes, with those of onward connections.
-	Branches []engine.Branch
+	Branches []Branch
 	Branch   int
 	// Step is the selected step of the branch, or -1.
 	Step int
@@ -22,6 +21,28 @@ type Path struct {
 
 	unfolded map[int]bool
 	chosen   bool // by the user, since the result came
+}
+
+// A Branch is an outcome. Via is set if it is one of the connection that a proxy makes for the flow.
+type Branch struct {
+	*sim.Outcome
+	Via *sim.Onward
+}
+
+// branches returns a result's outcomes, and after them those of their onward connections.
+func branches(r *sim.Result) (all []Branch) {
+	if r == nil {
+		return nil
+	}
+	for i := range r.Outcomes {
+		all = append(all, Branch{Outcome: &r.Outcomes[i]})
+	}
+	for _, o := range r.Outcomes {
+		for i := 0; o.Onward != nil && i < len(o.Onward.Outcomes); i++ {
+			all = append(all, Branch{&o.Onward.Outcomes[i], o.Onward})
+		}
+	}
+	return all
 }
 
 // Outcome returns the selected branch's outcome, which is empty if there is no result.
@@ -52,11 +73,11 @@ func decisive(o *sim.Outcome) int {
 }
 
 // firstBranch is the first outcome, unless that only reaches a proxy which then fails.
-func firstBranch(all []engine.Branch) int {
+func firstBranch(all []Branch) int {
 	if len(all) == 0 || all[0].Verdict != sim.Connected {
 		return 0
 	}
-	return max(0, slices.IndexFunc(all, func(b engine.Branch) bool { return b.Verdict != sim.Connected }))
+	return max(0, slices.IndexFunc(all, func(b Branch) bool { return b.Verdict != sim.Connected }))
 }
 
 // Want asks for a selection to be made once the result is there.
@@ -64,7 +85,7 @@ func (s *Session) Want(sel link.Selection) { s.wanted = &sel }
 
 func (s *Session) showResult(keepSelection bool) {
 	p := &s.Path
-	p.Branches = engine.Branches(s.Result)
+	p.Branches = branches(s.Result)
 	if keepSelection && p.Branch < len(p.Branches) {
 		s.mark()
 		return
