@@ -151,6 +151,8 @@ func (p *parser) symbolValue(t *datatype, name string) model.Value {
 func lookUp(t *datatype, name string) (uint64, bool) {
 	if n, ok := parseNumber(name); ok {
 		return n, true
+	} else if name == "tcp" && t == protoType { // spares most dumps the table of names
+		return uint64(model.TCP), true
 	}
 	switch t.syntax {
 	case portSyntax:

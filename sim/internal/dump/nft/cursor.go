@@ -169,6 +169,9 @@ func parseNumber(s string) (uint64, bool) {
 	if s == "" || !isDigit(s[0]) {
 		return 0, false
 	}
+	if len(s) == 1 {
+		return uint64(s[0] - '0'), true
+	}
 	base := 10
 	if s[0] == '0' {
 		base = 0

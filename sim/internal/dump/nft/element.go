@@ -1,6 +1,7 @@
 package nft
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -37,6 +38,12 @@ func (p *parser) elements(set *model.Set, s shape) {
 	p.members = p.members[:0]
 	if p.peek() != '{' {
 		p.expected(`"{"`)
+	}
+	if set.Name != "" && len(p.breaks) > 1024 { // a long list is read straight into its place
+		p.members = slices.Grow(set.Elements, strings.Count(p.rest(), ",")+1)
+		p.elementList(set, s)
+		set.Elements, p.members = p.members, nil
+		return
 	}
 	p.elementList(set, s)
 	if set.Elements == nil {

@@ -130,13 +130,13 @@ func (t *datatype) knows(name string) (uint64, bool) {
 
 // guessType returns the type of the constant that comes next, where nothing else tells it.
 func (p *parser) guessType() *datatype {
-	_, quad := scanIPv4(p.word)
+	if _, length := scanIPv4(p.word); length > 0 {
+		return ipv4Type
+	}
 	colons := p.colonWord()
 	_, isMAC := model.ParseMAC(colons)
 	_, isProto := lookUp(protoType, p.word)
 	switch {
-	case quad > 0:
-		return ipv4Type
 	case isMAC:
 		return macType
 	case strings.Count(colons, ":") > 1 || p.peek() == '[':

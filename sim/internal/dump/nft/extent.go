@@ -122,10 +122,10 @@ func inBlock(line string) bool {
 // nesting returns the depth of braces after a line. A heading tells the depth by itself, which mends braces that are missing.
 func nesting(depth int, line string) int {
 	change := balance(line)
-	switch {
-	case change > 0 && declares(line) && line[0] == 't':
+	switch heading := change > 0 && declares(line); {
+	case heading && line[0] == 't':
 		depth = 0
-	case change > 0 && declares(line):
+	case heading:
 		depth = 1
 	case depth == 0 && opensFragment(line):
 		depth = 2
@@ -135,6 +135,9 @@ func nesting(depth int, line string) int {
 
 // balance returns how many more braces a line opens than it closes.
 func balance(line string) (n int) {
+	if strings.IndexByte(line, '{') < 0 && strings.IndexByte(line, '}') < 0 {
+		return 0
+	}
 	for i := 0; i < len(line); i++ {
 		if classes[line[i]]&special == 0 {
 			continue

@@ -197,18 +197,8 @@ func (p *parser) flagList(t *datatype) model.Range {
 	return flags
 }
 
-// match returns a Match, which is shared if a recent rule has the same one.
 func (p *parser) match(left model.Expr, r model.Range, not bool) model.Op {
-	m := model.Match{Left: left, Range: r, Not: not}
-	f, isField := left.(model.Field)
-	if !isField {
-		return p.matches.keep(m)
-	}
-	slot := &p.recent[(uint64(f)+r.Min.Lo+r.Min.Hi)*0x9e3779b97f4a7c15>>58]
-	if old := *slot; old == nil || old.Range != r || old.Not != not || old.Left != left {
-		*slot = p.matches.keep(m)
-	}
-	return *slot
+	return p.matches.keep(model.Match{Left: left, Range: r, Not: not})
 }
 
 // assignment reads what follows "set".

@@ -88,6 +88,9 @@ func (r *reader) opensBlock(head string) bool {
 			return true
 		}
 	}
+	if strings.HasPrefix(head, "chain ") {
+		return true
+	}
 	c := newCursor(head)
 	if r.table == nil && (c.word == "add" || c.word == "create") {
 		c.take()

@@ -41,8 +41,7 @@ type parser struct {
 	verdicts    slab[model.Verdict]
 	counters    slab[model.Counter]
 	nats        slab[model.NAT]
-	recent      [64]*model.Match
-	lastJump    *model.Verdict
+	recent      [64]recentClause
 	lastNumgen  *model.Numgen
 }
 
@@ -75,7 +74,11 @@ func (p *parser) warn(format string, args ...any) {
 func (p *parser) rule() model.Rule {
 	start := p.pos
 	for !p.done() {
-		from, first := p.pos, len(p.clauses)
+		from, first, recent := p.pos, len(p.clauses), p.recentSlot()
+		if p.repeats(recent) {
+			p.clauses = append(p.clauses, model.Clause{Op: recent.op, From: int32(from - start), To: int32(p.end - start)})
+			continue
+		}
 		p.unknown, p.unmodelled = "", ""
 		op := p.statement()
 		if p.err != nil {
@@ -83,6 +86,8 @@ func (p *parser) rule() model.Rule {
 		}
 		if p.unknown != "" || p.unmodelled != "" {
 			op = p.undecidable(op, p.text[from:p.end])
+		} else if len(p.clauses) == first && p.standsAlone(op) {
+			*recent = recentClause{p.text[from:p.end], op}
 		}
 		p.require(op)
 		for i := first; i < len(p.clauses); i++ {
@@ -232,11 +237,5 @@ func (p *parser) verdict() *model.Verdict {
 	default:
 		v.Chain = p.name()
 	}
-	if v.Kind == model.Goto {
-		return p.verdicts.keep(v)
-	}
-	if p.lastJump == nil || *p.lastJump != v {
-		p.lastJump = p.verdicts.keep(v)
-	}
-	return p.lastJump
+	return p.verdicts.keep(v)
 }

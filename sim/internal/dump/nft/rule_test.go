@@ -127,6 +127,13 @@ func TestClauses(t *testing.T) {
 	}
 }
 
+func TestAClauseThatBeginsLikeARecentOneIsReadWhole(t *testing.T) {
+	rules := read("table ip t {\nchain c {\ntcp dport 80 drop\ntcp dport 80 - 90 drop\ntcp dport 8080\ntcp dport 80\ntcp dport 80\n}\n}").Host.Tables[0].Chains[0].Rules
+	assert.Equal(t, is(model.TCPDstPort, model.Between(80, 90)), rules[1].Clauses[0].Op)
+	assert.Equal(t, is(model.TCPDstPort, model.Const(8080)), rules[2].Clauses[0].Op)
+	assert.Same(t, rules[3].Clauses[0].Op, rules[4].Clauses[0].Op)
+}
+
 func TestAResetIsOnlyForTCP(t *testing.T) {
 	rule, err := ParseRule(model.Inet, model.Span{}, "reject with tcp reset")
 	require.NoError(t, err)

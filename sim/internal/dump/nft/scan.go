@@ -27,7 +27,7 @@ type scanner struct {
 	lines  []dump.Line
 	rest   string // of the current line
 	number int32
-	joined []byte
+	joined strings.Builder
 	breaks []lineBreak
 }
 
@@ -39,26 +39,30 @@ func (s *scanner) next(st *statement, opensBlock func(head string) bool) bool {
 		}
 	}
 	*st = statement{first: s.number}
-	s.joined, s.breaks = s.joined[:0], s.breaks[:0]
+	s.joined.Reset()
+	s.breaks = s.breaks[:0]
 	for depth := 0; ; {
 		piece, ended := s.piece(st, &depth, opensBlock)
 		piece, continued := strings.CutSuffix(piece, `\`)
 		piece = trim(piece)
 		st.last = s.number
 		more := !ended && (continued || depth > 0) && len(s.lines) > 0 && !declares(trim(s.lines[0].Text))
-		if !more && len(s.joined) == 0 {
+		if !more && s.joined.Len() == 0 {
 			st.text, st.cut = piece, depth > 0
 			return true
 		}
 		if piece != "" {
-			s.joined = append(append(s.joined, piece...), ' ')
+			if s.joined.Grow(len(piece) + 1); s.joined.Len() > 0 { // Grow doubles, where append adds only a quarter
+				s.joined.WriteByte(' ')
+			}
+			s.joined.WriteString(piece)
 		}
 		if !more {
-			st.text, st.breaks, st.cut = trim(string(s.joined)), s.breaks, depth > 0
+			st.text, st.breaks, st.cut = s.joined.String(), s.breaks, depth > 0
 			return true
 		}
 		s.nextLine()
-		s.breaks = append(s.breaks, lineBreak{len(s.joined), s.number})
+		s.breaks = append(s.breaks, lineBreak{s.joined.Len(), s.number})
 	}
 }
 
@@ -100,10 +104,10 @@ func (s *scanner) piece(st *statement, depth *int, opensBlock func(string) bool)
 
 // head returns the statement so far, for a brace that may open a block. Only a short one can.
 func (s *scanner) head(piece string) string {
-	if len(s.joined) == 0 || len(s.joined) > 1024 {
+	if s.joined.Len() == 0 || s.joined.Len() > 1024 {
 		return trim(piece)
 	}
-	return trim(string(s.joined) + piece)
+	return trim(s.joined.String() + " " + piece)
 }
 
 // comment takes what a comment at line[i] tells, and returns the text before it.
