@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -71,10 +70,18 @@ func create(at model.Span, in invocation, h *model.Host) error {
 	return nil
 }
 
+// maxSearched is the size up to which a set is searched for the member being added. A script that fills a larger one would take
+// quadratic time, and a member that is there twice does no harm.
+const maxSearched = 2000
+
 func changeMember(in invocation, s *model.Set, to *dump.Target, at model.Span) error {
 	h, member, adding := to.Host, in.operands[1], in.verb == "add"
 	e, err := parseElement(s, member, in.operands[2:])
-	place := slices.IndexFunc(s.Elements, func(other model.Element) bool { return slices.Equal(other.Key, e.Key) })
+	same := func(other model.Element) bool { return slices.Equal(other.Key, e.Key) }
+	place := -1
+	if !adding || len(s.Elements) <= maxSearched {
+		place = slices.IndexFunc(s.Elements, same)
+	}
 	if s.Type == listType {
 		if err, place = nil, slices.Index(s.Members, member); h.IPSets[member] == nil {
 			return fmt.Errorf("there is no set %.40q", member)
@@ -97,22 +104,17 @@ func changeMember(in invocation, s *model.Set, to *dump.Target, at model.Span) e
 		s.Partial = true
 		to.Warnf(at, "the member %v, so the set is taken to have members that are not shown", err)
 	case s.Type == listType:
-		s.Members = replace(s.Members, place, member, adding)
+		if s.Members = slices.DeleteFunc(s.Members, func(other string) bool { return other == member }); adding {
+			s.Members = append(s.Members, member)
+		}
+	case !adding:
+		s.Elements = slices.DeleteFunc(s.Elements, same)
+	case place >= 0:
+		s.Elements[place] = e
 	default:
-		s.Elements = replace(s.Elements, place, e, adding)
+		s.Elements = append(s.Elements, e)
 	}
 	return nil
-}
-
-// replace removes what is at a place, if that is not negative, and then perhaps adds a member.
-func replace[T any](members []T, place int, member T, adding bool) []T {
-	if place >= 0 {
-		members = slices.Delete(members, place, place+1)
-	}
-	if adding {
-		members = append(members, member)
-	}
-	return members
 }
 
 // exchange renames a set or swaps two. Rules keep their names, so after a swap they see the other's members.
@@ -159,7 +161,7 @@ func empty(verb string, names []string, h *model.Host) error {
 
 func inList(h *model.Host, name string) bool {
 	for _, s := range h.IPSets {
-		if strings.HasPrefix(s.Type, listType) && slices.Contains(s.Members, name) {
+		if s.Type == listType && slices.Contains(s.Members, name) {
 			return true
 		}
 	}

@@ -212,7 +212,9 @@ func (d *draft) byTable(hints []string) (parts []*draft) {
 }
 
 func (r *reader) install(d *draft) {
-	r.tables = append(r.tables, d.Name)
+	if !slices.Contains(r.tables, d.Name) {
+		r.tables = append(r.tables, d.Name)
+	}
 	d.Backend = resolveBackend(r.into.Host, r.backend)
 	if r.block.Filtered {
 		d.Partial, d.closed = true, false

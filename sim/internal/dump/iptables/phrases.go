@@ -348,7 +348,7 @@ func (t *tailReader) read(i int) {
 		i += len("[goto]")
 	}
 	unknown := false
-	for i = skipSpace(t.text, i); i < len(t.text); i = skipSpace(t.text, i) {
+	for i = skipSpace(t.text, i); i < len(t.text) && len(t.words) <= 2*maxWords; i = skipSpace(t.text, i) {
 		if end := t.known(i); end > i {
 			i, unknown = end, false
 			continue

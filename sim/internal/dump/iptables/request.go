@@ -64,6 +64,9 @@ type parser struct {
 	options []option
 }
 
+// maxWords is four times what iptables-restore takes in a line.
+const maxWords = 1024
+
 func (p *parser) parse(words []word) error {
 	if p.known == nil {
 		p.known = extensions()
@@ -72,7 +75,9 @@ func (p *parser) parse(words []word) error {
 	p.words, p.next, p.not, p.options = words, 0, false, p.options[:0]
 	for p.next < len(words) {
 		w := &words[p.next]
-		p.next++
+		if p.next++; p.next > maxWords {
+			return fmt.Errorf("it has more than %d words, which is more than iptables takes", maxWords)
+		}
 		if !p.not {
 			p.from = w.from
 		}

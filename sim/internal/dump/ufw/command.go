@@ -219,6 +219,9 @@ func lastOp(e entry) model.Op {
 
 // samePackets reports whether two entries make the same tests, whatever they then do.
 func samePackets(a, b entry) bool {
+	if a.direction != b.direction || a.profile != b.profile || a.family == 0 || b.family == 0 || firstRange(a) != firstRange(b) {
+		return false
+	}
 	tests := func(e entry) (ops []model.Op) {
 		for i := range e.rules {
 			if r := &e.rules[i]; decides(r) {
@@ -229,5 +232,15 @@ func samePackets(a, b entry) bool {
 		}
 		return ops
 	}
-	return a.direction == b.direction && a.family != 0 && b.family != 0 && reflect.DeepEqual(tests(a), tests(b))
+	return reflect.DeepEqual(tests(a), tests(b))
+}
+
+// firstRange tells the entries of a long list of addresses apart cheaply.
+func firstRange(e entry) model.Range {
+	if clauses := e.rules[0].Clauses; len(clauses) > 0 {
+		if m, ok := clauses[0].Op.(*model.Match); ok {
+			return m.Range
+		}
+	}
+	return model.Range{}
 }

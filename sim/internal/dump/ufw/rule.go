@@ -60,6 +60,7 @@ type entry struct {
 	family    model.Family
 	direction direction
 	rules     []model.Rule
+	profile   bool // ufw keeps a profile's rule apart from one for the same ports
 }
 
 // family returns the IP version of the rule's addresses, or 0 if it names none.
@@ -205,7 +206,7 @@ func (r *rule) endings(family model.Family) []string {
 
 // compile makes the entry for one IP version. Its rules have the place and text of the line that states it.
 func (r *rule) compile(family model.Family, at model.Span, text string) (entry, error) {
-	e := entry{family: family, direction: r.direction}
+	e := entry{family: family, direction: r.direction, profile: r.to.app+r.from.app != ""}
 	for _, one := range r.expand() {
 		for _, ending := range one.endings(family) {
 			made, err := iptables.NewRule(family, append(one.tests(), strings.Fields(ending)...), at, text)

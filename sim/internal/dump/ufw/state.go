@@ -230,7 +230,7 @@ func readEntries(t *model.Table) (entries []entry) {
 			if !decides(&c.Rules[i]) && i < len(c.Rules)-1 {
 				continue
 			}
-			e := entry{t.Family, d, slices.Clone(c.Rules[start : i+1])}
+			e := entry{t.Family, d, slices.Clone(c.Rules[start : i+1]), strings.Contains(c.Rules[i].Comment, "app_")}
 			if n := len(entries) - 1; start > 0 && continues(entries[n], e) {
 				entries[n].rules = append(entries[n].rules, e.rules...)
 			} else {
@@ -252,7 +252,7 @@ func decides(r *model.Rule) bool {
 func continues(a, b entry) bool {
 	first, second := &a.rules[len(a.rules)-1], &b.rules[len(b.rules)-1]
 	twin := len(a.rules) == len(b.rules) && first.Text != second.Text && strings.ReplaceAll(first.Text, "tcp", "udp") == second.Text
-	return twin || strings.Contains(first.Comment, "app_") && first.Comment == second.Comment && sameSource(first, second)
+	return twin || a.profile && first.Comment == second.Comment && sameSource(first, second)
 }
 
 // sameSource reports whether two rules begin with the same addresses and interfaces.

@@ -249,7 +249,11 @@ func (r *rule) parseEnd(e *end, words []string) (device string, ok bool) {
 	if i := slices.Index(words, "on"); i > 0 && i+1 < len(words) {
 		device = words[i+1]
 	}
+	profile := ""
 	if i := slices.IndexFunc(words, func(w string) bool { return w == "on" || w[0] == '(' }); i >= 0 {
+		if name := strings.Trim(words[i], "()"); words[i] != "on" && !listing.Among(strings.TrimSuffix(name, ","), "v6 log log-all out") {
+			profile = name
+		}
 		words = words[:i]
 	}
 	if len(words) == 0 || len(words) > 5 {
@@ -269,6 +273,9 @@ func (r *rule) parseEnd(e *end, words []string) (device string, ok bool) {
 		default:
 			e.app = strings.TrimSpace(e.app + " " + w)
 		}
+	}
+	if e.ports != "" {
+		e.app = profile
 	}
 	return device, true
 }
