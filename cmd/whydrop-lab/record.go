@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/whydrop/whydrop/cmd/whydrop-lab/internal/replay"
 	"github.com/whydrop/whydrop/cmd/whydrop-lab/internal/rig"
 	"github.com/whydrop/whydrop/scenarios"
 	"github.com/whydrop/whydrop/sim"
@@ -47,17 +48,11 @@ func record(k *kernels, path string, out io.Writer) (same bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	job, err := jobOf(b, b.Fix)
-	if err != nil {
-		return false, err
-	}
-	r, err := k.run(job)
-	if err != nil {
-		return false, err
-	}
 	before := slices.Clone(b.Flows)
-	r.WriteInto(b)
-	report := fmt.Sprintf("%s: recorded on Linux %s\n", path, r.Kernel)
+	if err := k.record(b, true); err != nil {
+		return false, err
+	}
+	report := fmt.Sprintf("%s: recorded on Linux %s\n", path, b.Kernel)
 	same = true
 	for i, f := range b.Flows {
 		report += fmt.Sprintf("  %s: %s", f.Flow, f.Expect)
@@ -86,15 +81,19 @@ func readBundle(path string) (*scenarios.Bundle, error) {
 	return scenarios.Parse(string(text))
 }
 
-// jobOf returns the job that sends a bundle's flows before and after some commands.
-func jobOf(b *scenarios.Bundle, commands []sim.Edit) (rig.Job, error) {
+// jobOf returns the job that sends a bundle's flows before and after its fix.
+func jobOf(b *scenarios.Bundle) (rig.Job, error) {
 	if b.Network == "" {
-		return rig.Job{}, errors.New("the bundle has no network section")
+		return rig.Job{}, errors.New("the bundle has no network section: docs/lab.md shows how to write one that restores its dumps")
 	}
 	if len(b.Edits)+len(b.LineEdits) > 0 {
 		return rig.Job{}, errors.New("the bundle has edits, which the kernel would not see: move them to its network or its fix")
 	}
-	job := rig.Job{Network: b.Network, Line: b.NetworkLine, Fix: commands, Careful: true}
+	network, err := replay.Expand(b.Network, b.Files)
+	if err != nil {
+		return rig.Job{}, err
+	}
+	job := rig.Job{Network: network, Line: b.NetworkLine, Fix: b.Fix, Careful: true}
 	for _, f := range b.Flows {
 		job.Flows = append(job.Flows, f.Flow)
 	}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -15,7 +16,8 @@ import (
 )
 
 func tryCommand(k *kernels) *cobra.Command {
-	return &cobra.Command{
+	var network string
+	cmd := &cobra.Command{
 		Use:   "try BUNDLE ['HOST$ COMMAND'...]",
 		Short: "Apply commands, or else the bundle's fix, to its network, and show the verdicts before and after",
 		Args:  cobra.MinimumNArgs(1),
@@ -24,12 +26,19 @@ func tryCommand(k *kernels) *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
+			if network != "" {
+				text, err := os.ReadFile(network)
+				if err != nil {
+					return err
+				}
+				b.Network, b.NetworkLine = string(text), 1
+			}
 			if len(args) > 1 {
 				if b.Fix, err = parseCommands(args[1:]); err != nil {
 					return err
 				}
 			}
-			job, err := jobOf(b, b.Fix)
+			job, err := jobOf(b)
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
@@ -49,6 +58,8 @@ func tryCommand(k *kernels) *cobra.Command {
 			return table.Flush()
 		},
 	}
+	cmd.Flags().StringVar(&network, "network", "", "a file that describes the network, for a bundle that does not")
+	return cmd
 }
 
 // parseCommands reads arguments of the form "HOST$ COMMAND", each of which may span lines.

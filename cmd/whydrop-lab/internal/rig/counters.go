@@ -19,11 +19,34 @@ var countedReasons = map[string]string{
 	"InNoRoutes": "no-route", "Ip6InNoRoutes": "no-route",
 }
 
+// openStatistics opens the files that hold those statistics. It is much cheaper to read one again than to open it.
+func (w *watcher) openStatistics(ipv6 bool) error {
+	files := []string{"snmp", "netstat"}
+	if ipv6 {
+		files = append(files, "snmp6")
+	}
+	w.buffer = make([]byte, 16<<10)
+	return w.host.ns.Do(func() error {
+		for _, file := range files {
+			fd, err := unix.Open("/proc/thread-self/net/"+file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+			if err != nil {
+				return err
+			}
+			w.statistics = append(w.statistics, fd)
+		}
+		return nil
+	})
+}
+
 // count reads the counters of everything on the host that stops packets and has one.
 func (w *watcher) count() (map[lineStop]uint64, error) {
 	counts := map[lineStop]uint64{}
-	for _, file := range []string{"snmp", "netstat", "snmp6"} {
-		statistics(w.host.ns.ReadFile("/proc/thread-self/net/"+file), func(name, value string) {
+	for _, fd := range w.statistics {
+		size, err := unix.Pread(fd, w.buffer, 0)
+		if err != nil {
+			return nil, err
+		}
+		statistics(string(w.buffer[:size]), func(name, value string) {
 			if reason := countedReasons[name]; reason != "" {
 				count, _ := strconv.ParseUint(value, 10, 64) // the kernel prints a number
 				counts[lineStop{reason: reason}] += count
@@ -49,6 +72,9 @@ func (w *watcher) count() (map[lineStop]uint64, error) {
 func statistics(text string, each func(name, value string)) {
 	var names []string
 	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "Ip") && !strings.HasPrefix(line, "TcpExt") {
+			continue
+		}
 		switch words := strings.Fields(line); {
 		case len(words) == 2 && !strings.HasSuffix(words[0], ":"):
 			each(words[0], words[1])

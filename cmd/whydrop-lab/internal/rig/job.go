@@ -25,6 +25,7 @@ type Job struct {
 	// Fix, if there is one, is applied after the flows, which are then sent again.
 	Fix []sim.Edit
 	// Careful repeats with long waits whatever a slow machine could have caused, and gives chance more tries.
+	// Without it, only a flow that leaves its source port open is taken to meet a balancer.
 	Careful bool
 	// Slowdown stretches the short waits, for an emulated machine. Zero is none.
 	Slowdown int
@@ -172,7 +173,7 @@ func (s *session) observe(flow sim.Flow) ([]scenarios.Outcome, error) {
 	tries := 1
 	if s.chance && s.job.Careful {
 		tries = carefulTries
-	} else if s.chance {
+	} else if s.network.multipath || s.chance && flow.Proto != "icmp" && flow.SourcePort == 0 {
 		tries = quickTries
 	}
 	slowdown := time.Duration(max(s.job.Slowdown, 1))

@@ -23,6 +23,9 @@ type watcher struct {
 	rules  *ruleLines
 	trace  *netns.Netlink
 	counts map[lineStop]uint64
+	// statistics are open files under /proc/net, and buffer is for reading them.
+	statistics []int
+	buffer     []byte
 }
 
 // watch starts a watcher on each host whose transcript is given. It adds a table, so it comes after the dumps.
@@ -30,10 +33,11 @@ func (n *network) watch(shown map[string]*ruleLines) error {
 	for name, rules := range shown {
 		h := n.host(name)
 		h.watcher = &watcher{host: h, rules: rules}
-		if len(rules.ruleset) == 0 {
-			continue
+		err := h.watcher.openStatistics(n.ipv6)
+		if err == nil && len(rules.ruleset) > 0 {
+			err = h.watcher.startTrace()
 		}
-		if err := h.watcher.startTrace(); err != nil {
+		if err != nil {
 			return h.blame(err)
 		}
 	}
@@ -41,6 +45,9 @@ func (n *network) watch(shown map[string]*ruleLines) error {
 }
 
 func (w *watcher) close() {
+	for _, fd := range w.statistics {
+		_ = unix.Close(fd)
+	}
 	if w.trace != nil {
 		w.trace.Close()
 	}
