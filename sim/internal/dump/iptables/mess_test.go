@@ -170,6 +170,7 @@ func TestOldListings(t *testing.T) {
 	for row, want := range rows(`
 		ACCEPT icmp -- 0.0.0.0/0 0.0.0.0/0 icmp type 255 => proto = 1; type = 0-255; HiddenInterfaces; accept
 		DROP tcp -- anywhere !loopback/8 tcp dpt:http-altflags: SYN,ACK/SYN => dst != 127.0.0.0-127.255.255.255; proto = 6; tcp.dport = 8080; (flags & 18) = 2; HiddenInterfaces; drop
+		0 0 LOG all -- * * 0.0.0.0/0 0.0.0.0/0 LOG flags 0 level 7 prefix ` + "`denied: '" + ` => Inert
 		0 0 DROP udplite-- * * 0.0.0.0/0 0.0.0.0/0 MAC00:00:00:00:00:07 => proto = 136; mac = 7; drop
 		0 0 ACCEPT ipv6-icmp any any anywhere ip6-allnodes ipv6-icmp type 130 => dst6 = ff02::1; proto = 58; type6 = 130; accept
 		0 0 DROP all -- any any gw.example.org anywhere TIME from 08:00:00 state NEW => Undecided What=-s gw.example.org; Undecided What=TIME from 08:00:00; (state & 8) != 0; drop`) {

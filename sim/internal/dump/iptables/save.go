@@ -192,6 +192,10 @@ func (r *saveReader) commit() {
 		first := d.Chains[0]
 		first.Rules = slices.Insert(first.Rules, 0, model.GapRule(d.At, "(the start of the table, which the paste cuts off)"))
 	}
+	// A file that has only chains of its own, such as ufw's before.rules, is loaded on top of others.
+	if len(d.Chains) > 0 && !slices.ContainsFunc(builtinNames, func(name string) bool { return d.Chain(name) != nil }) && !r.generated && r.command.verb == 0 {
+		d.closed, d.Partial = false, true
+	}
 	r.finish()
 	r.saved = false
 	if d.closed && !d.Partial {

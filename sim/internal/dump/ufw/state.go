@@ -107,6 +107,8 @@ func stockRules(family model.Family) map[string][]string {
 	rules := map[string][]string{
 		p + "user-limit":        {"-j REJECT"},
 		p + "user-limit-accept": {"-j ACCEPT"},
+		p + "logging-deny":      nil,
+		p + "logging-allow":     nil,
 	}
 	var output []string
 	if family == model.IPv6 {
@@ -124,10 +126,10 @@ func stockRules(family model.Family) map[string][]string {
 		outgoing: slices.Concat([]string{"-o lo -j ACCEPT", established}, output),
 		routed:   slices.Concat([]string{established}, icmp),
 	} {
-		for _, stage := range stages {
+		for _, stage := range append(stages[:], "skip-to-policy") {
 			rules[direction(d).chain(family, stage)] = nil
 		}
-		rules[direction(d).chain(family, "before")] = append(own, "-j "+direction(d).chain(family, "user"))
+		rules[direction(d).chain(family, "before")] = own
 	}
 	return rules
 }
@@ -156,8 +158,12 @@ func (s *state) load(h *model.Host, family model.Family) {
 		}
 	}
 	for _, d := range directions {
-		if name := d.chain(family, "user"); t.Chain(name) == nil {
-			t.AddChain(&model.Chain{At: at, Name: name, Rules: userRules(s.entries, family, d)})
+		user := d.chain(family, "user")
+		if t.Chain(user) == nil {
+			t.AddChain(&model.Chain{At: at, Name: user, Rules: userRules(s.entries, family, d)})
+		}
+		if c := t.EditChain(d.chain(family, "before")); !slices.ContainsFunc(c.Rules, func(r model.Rule) bool { return callee(&r) == user }) {
+			c.Rules = append(c.Rules, stockRule(c.Name, "-j "+user))
 		}
 		c := t.EditChain(d.builtin())
 		if leadsToUFW(c) && c.Base.Policy != 0 && c.Base.PolicyAt.Origin() == model.Pasted {

@@ -110,6 +110,13 @@ func TestWhatAStatusDoesNotShow(t *testing.T) {
 	assert.Len(t, read(plain+"99999/tcp ALLOW Anywhere").Messages(model.Error), 1)
 }
 
+func TestAPastedBeforeRulesTakesThePlaceOfTheStockOne(t *testing.T) {
+	b := read(plain + "22/tcp ALLOW Anywhere\n$ cat before.rules\n*filter\n:ufw-before-input - [0:0]\n-A ufw-before-input -p icmp -j DROP\nCOMMIT\n")
+	assert.Equal(t, []string{"proto = 1; drop", "jump ufw-user-input"}, b.Rules("ip filter ufw-before-input"))
+	assert.Equal(t, "policy drop", b.All()["ip filter INPUT"][0])
+	assert.Len(t, b.Rules(input), 1)
+}
+
 func TestNothingStandsIn(t *testing.T) {
 	for _, text := range []string{
 		"$ ufw status\nStatus: inactive\n",
