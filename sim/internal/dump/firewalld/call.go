@@ -29,7 +29,7 @@ func parseCall(words []string) (c call) {
 	for i := 1; i < len(words); i++ {
 		text := strings.TrimLeft(words[i], "-–—") // a blog turns two hyphens into a dash
 		name, value, hasValue := strings.Cut(text, "=")
-		if len(name) >= len("per") && strings.HasPrefix("permanent", name) {
+		if abbreviates(name, "permanent") {
 			name = "permanent"
 		}
 		switch isOption := text != words[i]; {
@@ -51,6 +51,9 @@ func parseCall(words []string) (c call) {
 	}
 	return c
 }
+
+// abbreviates reports whether a name is a start of an option's that no other shares, which argparse accepts.
+func abbreviates(short, whole string) bool { return len(short) >= 3 && strings.HasPrefix(whole, short) }
 
 // alternatives expands one pair of braces as the shell does, for the common --add-port={80,443}/tcp.
 func alternatives(value string) (all []string) {

@@ -79,6 +79,9 @@ func (e *edit) run() error {
 			if s, err := newSetting(e.at, kind, o.value); err == nil {
 				e.learn(e.target.Host, e.zoneName(), s)
 			}
+			if kind == ICMPInversion {
+				e.learnICMPBlocks(e.target.Host, e.zoneName())
+			}
 		}
 	}
 	before := e.Runtime.clone()

@@ -68,6 +68,19 @@ func lookUp(table, name string) ([]string, bool) {
 var installed = model.Span{Source: &model.Source{Origin: model.Assumed, Name: Name,
 	Why: "The zones of firewalld that the paste does not list are taken to be as they are installed, with public as the default."}}
 
+// assumeForwarding turns on forwarding within the zones that show nothing of it, as version 1.0 installs them.
+func (s *State) assumeForwarding() {
+	for _, c := range []*Config{&s.Runtime, &s.Permanent} {
+		for i := range c.Zones {
+			z, running := &c.Zones[i], s.Runtime.Zone(c.Zones[i].Name)
+			shown := z.listed || running != nil && (running.listed || running.loaded && len(running.all(Interface, Source)) > 0)
+			if s.Modern && !z.Policy && !shown {
+				z.replace(Setting{At: installed, Kind: Forward})
+			}
+		}
+	}
+}
+
 // newState returns firewalld as it is installed.
 func newState(at model.Span) *State {
 	config := Config{DefaultZone: "public"}

@@ -111,7 +111,8 @@ func TestProseAndYAMLAreNoListing(t *testing.T) {
 }
 
 func TestACutListingLeavesAGap(t *testing.T) {
-	h := host(publicZone[:strings.Index(publicZone, "  ports:")])
+	start, _, _ := strings.Cut(publicZone, "  ports:")
+	h := host(start)
 	rules := h.Host.Tables[0].Chain("filter_IN_public_allow").Rules
 	assert.True(t, h.Cut)
 	assert.True(t, rules[len(rules)-1].IsGap())

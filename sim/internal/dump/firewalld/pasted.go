@@ -24,7 +24,9 @@ func (s *State) learnZones(h *model.Host) {
 	}
 	for _, z := range s.Runtime.Zones {
 		s.learn(h, z.Name, Setting{Kind: Forward})
+		s.learn(h, z.Name, Setting{Kind: ICMPInversion})
 	}
+	s.assumeForwarding()
 }
 
 func (c *Config) learnBindings(in *site, picker *model.Chain) {
@@ -83,9 +85,10 @@ func targetOf(z *Zone, c *model.Chain, in *site) Setting {
 	if last := c.Rules[n-1].Clauses; len(last) == 1 {
 		switch op := last[0].Op.(type) {
 		case *model.Verdict:
-			if op.Kind == model.Accept {
+			switch op.Kind {
+			case model.Accept:
 				target.Value = acceptTarget
-			} else if op.Kind == model.Drop {
+			case model.Drop:
 				target.Value = dropTarget
 			}
 		case *model.Reject:
@@ -155,6 +158,15 @@ func (s *State) learn(h *model.Host, zone string, setting Setting) {
 		if s.Runtime = with; permanent != nil && permanent.index(setting) < 0 {
 			permanent.Settings = append(permanent.Settings, setting)
 		}
+	}
+}
+
+// learnICMPBlocks looks up every ICMP block of a zone, since an inversion changes them all.
+func (s *State) learnICMPBlocks(h *model.Host, zone string) {
+	for entry := range strings.FieldsSeq(icmpTypes) {
+		name, _, _ := strings.Cut(entry, "=")
+		block, _ := newSetting(model.Span{}, ICMPBlock, name)
+		s.learn(h, zone, block)
 	}
 }
 

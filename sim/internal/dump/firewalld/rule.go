@@ -96,10 +96,10 @@ func (r rule) nftText(chain func(zone string) string) string {
 	}
 	add(r.family != 0 && r.icmp == "" && r.src.value+r.dst.value == "", "meta nfproto %s", nfproto)
 	add(r.in != "", "iifname %q", strings.Replace(r.in, "+", "*", 1))
-	add(r.out == notLoopback, `oifname != "lo"`)
 	add(r.out != "" && r.out != notLoopback, "oifname %q", strings.Replace(r.out, "+", "*", 1))
 	add(r.dst.value != "", "%s", r.dst.nftText(ip, "daddr"))
 	add(r.src.value != "", "%s", r.src.nftText(ip, "saddr"))
+	add(r.out == notLoopback, `oifname != "lo"`)
 	add(r.proto != "" && r.sport+r.dport == "", "meta l4proto %s", r.proto)
 	add(r.sport != "", "%s sport %s", r.proto, r.sport)
 	add(r.dport != "", "%s dport %s", r.proto, r.dport)
@@ -139,7 +139,11 @@ func (a action) nftText(ip string, chain func(string) string) string {
 		return "redirect to :" + a.port
 	case mark:
 		value, mask, _ := parseMark(a.arg)
-		return fmt.Sprintf("meta mark set meta mark & %#x ^ %#x", ^uint32(mask), value)
+		if !strings.Contains(a.arg, "/") {
+			return fmt.Sprintf("meta mark set %#x", value)
+		}
+		// firewalld's nftables back end keeps the bits of the mask, where iptables' MARK clears them.
+		return fmt.Sprintf("meta mark set meta mark & %#x ^ %#x", mask, value)
 	case clamp:
 		return "tcp flags syn tcp option maxseg size set " + cmp.Or(a.arg, "rt mtu")
 	case jump:

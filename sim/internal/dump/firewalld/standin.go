@@ -32,6 +32,7 @@ func StandIn(t *dump.Target) {
 		t.Notef(s.At, "firewalld's settings are not used, because the paste shows a part of its rules")
 	default:
 		s.StandsIn = true
+		s.assumeForwarding()
 		if err := s.standIn(t.Host); err != nil {
 			t.Errorf(s.At, "cannot work out firewalld's rules: %v", err)
 		}

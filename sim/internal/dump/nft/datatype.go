@@ -58,7 +58,7 @@ var (
 	packetType  = &datatype{what: "a packet type", symbols: " host=0 unicast=0 broadcast=1 multicast=2 other=3"}
 	linkType    = &datatype{what: "an interface type", symbols: " ether=1 ppp=512 ipip=768 ipip6=769 loopback=772 sit=776 ipgre=778"}
 	arpOpType   = &datatype{what: "an ARP operation", symbols: " request=1 reply=2 rrequest=3 rreply=4 inrequest=8 inreply=9 nak=10"}
-	ecnType     = &datatype{what: "an ECN code point", symbols: " not-ect=0 ect1=1 ect0=2 ce=3"}
+	ecnType     = &datatype{what: "an ECN code point", symbols: " not-ect=0 ect1=1 ect0=2 ce=3"} //nolint:misspell // ECN-capable transport
 	routeType   = &datatype{what: "an address type", symbols: " unspec=0 unicast=1 local=2 broadcast=3 anycast=4 multicast=5 blackhole=6" +
 		" unreachable=7 prohibit=8"}
 	dscpType = &datatype{what: "a DSCP class", bits: 8, symbols: " cs0=0 cs1=8 cs2=16 cs3=24 cs4=32 cs5=40 cs6=48 cs7=56 df=0 be=0 lephb=1" +

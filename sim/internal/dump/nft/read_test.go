@@ -136,7 +136,7 @@ func TestWhatIsLeftOutIsUnknown(t *testing.T) {
 		"no last brace": {head + "\t}\n", []string{"iif lo accept"}, true},
 		"no brace":      {head + "\tchain d {\n\t}\n}", []string{"iif lo accept", "GAP"}, false},
 		"no table":      {head[len("table inet t {\n"):] + "\t}\n", []string{"iif lo accept"}, true},
-		"no chain":      {head[strings.Index(head, "type"):] + "}\n", []string{"iif lo accept"}, true},
+		"no chain":      {head[len("table inet t {\n\tchain c {\n"):] + "}\n", []string{"iif lo accept"}, true},
 	} {
 		h := read(c.text)
 		require.Len(t, h.Host.Tables, 1, name)
@@ -156,7 +156,8 @@ func TestACutDumpIsNeverWhole(t *testing.T) {
 		h := read(router[:end], listRuleset...)
 		require.True(t, h.Cut && h.Host.Tables[0].Partial && h.Host.Shown == 0, router[:end])
 	}
-	h := read(routerJSON[:strings.Index(routerJSON, `"fib"`)])
+	start, _, _ := strings.Cut(routerJSON, `"fib"`)
+	h := read(start)
 	assert.True(t, h.Cut)
 	assert.Empty(t, h.Diagnostics)
 	assert.Equal(t, []string{"GAP"}, texts(h.Host.Tables[0].Chain("prerouting")))
