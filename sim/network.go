@@ -8,6 +8,7 @@ type Network struct {
 	world     *model.World
 	receipt   Receipt
 	originals originals
+	engine    engine
 }
 
 // Receipt says what was found, for which host and on which lines, what was not understood, and what is missing.

@@ -1,17 +1,127 @@
 package sim
 
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/choice"
+	"github.com/whydrop/whydrop/sim/internal/explain"
+	"github.com/whydrop/whydrop/sim/internal/fabric"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
 // Trace says what Linux does with a flow.
-func (n *Network) Trace(Query) (*Result, error) {
-	return nil, &Error{Message: "the engine is not built yet"}
+//
+// It fails if the flow is malformed, names nothing in the paste or has several possible senders, and if it meets a loop of chains.
+func (n *Network) Trace(q Query) (*Result, error) {
+	if seen := []Verdict{"", Connected, Timeout, Refused, Unreachable, Denied, Intermittent, Stall}; !slices.Contains(seen, q.Saw) {
+		err := fieldError("saw", "%q is not something that a user can see", q.Saw)
+		for _, v := range seen[1:] {
+			err.Choices = append(err.Choices, string(v))
+		}
+		return nil, err
+	}
+	t, err := n.follow(q.Flow, q.Assume, nil)
+	if err != nil {
+		return nil, err
+	}
+	r := t.result()
+	if !q.Brief {
+		r.Findings = t.findings()
+	}
+	n.showMasked(r)
+	return r, nil
 }
 
-// Findings returns the faults that the dumps show, whatever the flow.
-func (n *Network) Findings() []Finding { return nil }
+// A telling is a traced flow on its way to becoming a Result.
+type telling struct {
+	*Network
+	explain.Narrator
+	flow   Flow
+	traced *fabric.Result
+	onward []*telling // the connections that proxies make for it
+}
 
-// Suggest returns values for a flow's fields.
-func (n *Network) Suggest() Suggestions { return Suggestions{} }
+func (n *Network) follow(f Flow, assume map[string]string, watch *model.Rule) (*telling, error) {
+	flow, err := n.resolve(f)
+	if err != nil {
+		return nil, err
+	}
+	flow.Assume, flow.Watch = n.withStandIns(assume), watch
+	return n.tell(f.normalised(), flow)
+}
 
-// AskLine says what the flow's packets made of a line: whether it matched, which clause missed, or why it was never reached.
-func (n *Network) AskLine(Query, Place) (LineReport, error) {
-	return LineReport{}, &Error{Message: "the engine is not built yet"}
+func (n *Network) tell(f Flow, flow fabric.Flow) (*telling, error) {
+	var err error
+	t := &telling{Network: n, flow: f, Narrator: explain.Narrator{Glossary: n.started().glossary, Flow: flow, From: f.From, To: f.To}}
+	t.traced, err = n.started().fabric.Trace(flow)
+	if e, ok := errors.AsType[*fabric.Error](err); ok {
+		return nil, &Error{Place: pastedAt(e.At), Field: e.Field, Message: n.asTyped(e.Message), Choices: e.Choices}
+	}
+	return t, nil
+}
+
+func (t *telling) result() *Result {
+	r := &Result{
+		Version: Version, Flow: t.flow, Verdict: Verdict(t.traced.Verdict), Outcomes: t.outcomes(), Assumptions: t.assumptions(), Caveats: t.caveats(),
+		Findings: []Finding{}, Suspects: []Suspect{}, Fixes: []Fix{}, Diagnostics: slices.Clone(t.receipt.Diagnostics),
+	}
+	r.Summary = t.Summary(t.traced, t.goOnward(r))
+	for _, q := range t.traced.Questions {
+		r.Questions = append(r.Questions, Question{
+			ID: q.ID(), Text: "The paste does not show " + explain.Unknown(q) + ".", Answers: slices.Clone(q.Answers), Host: q.Host, Command: explain.Command(q), Place: pastedAt(q.At),
+		})
+	}
+	r.Map = t.drawMap()
+	return r
+}
+
+// assumptions lists the defaults that the trace took, the stand-ins that it relied on, and the dumps that the hosts on its path lack.
+func (t *telling) assumptions() []Assumption {
+	all, machines := []Assumption{}, 0
+	for _, a := range t.traced.Assumptions {
+		if a.Kind == choice.Machine {
+			if machines++; machines > mostMachines {
+				continue
+			}
+		}
+		public := Assumption{Text: explain.Assumption(a), Host: a.Host, Command: explain.Command(a.Question)}
+		if len(a.Answers) > 0 {
+			public.ID, public.Answer, public.Answers, public.Stated = a.ID(), a.Answer, slices.Clone(a.Answers), a.Stated
+		}
+		all = append(all, public)
+	}
+	if machines > mostMachines {
+		all = append(all, Assumption{Text: fmt.Sprintf("So are %d more machines with no dump.", machines-mostMachines)})
+	}
+	for _, source := range t.traced.Sources {
+		if !slices.ContainsFunc(all, func(a Assumption) bool { return a.Text == source.Why }) {
+			all = append(all, Assumption{Text: source.Why})
+		}
+	}
+	return append(all, t.unpasted()...)
+}
+
+// mostMachines is how many machines with no dump get an assumption each.
+const mostMachines = 4
+
+func (t *telling) unpasted() []Assumption {
+	var all []Assumption
+	onPath := t.hostsOnPath()
+	for _, h := range t.receipt.Hosts {
+		var kinds []string
+		commands := map[string]bool{}
+		for _, m := range h.Missing {
+			kinds, commands[m.Command] = append(kinds, m.What), true
+		}
+		if len(kinds) > 0 && onPath[h.Name] != nil {
+			all = append(all, Assumption{
+				Text: h.Name + "'s " + explain.List(kinds, "and") + " were not pasted, and are taken to hold nothing unusual.",
+				Host: h.Name, Command: joinCommands(slices.Sorted(maps.Keys(commands))),
+			})
+		}
+	}
+	return all
 }

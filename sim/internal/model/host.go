@@ -60,6 +60,8 @@ type Host struct {
 	IPTablesBackend Backend
 	// StandIn is set on a host that no dump describes, and that was made up from what the others say of it.
 	StandIn Span
+	// Undumped marks the healthy machine that a trace puts at an address which no host owns.
+	Undumped bool
 
 	Interfaces  []*Interface // add and remove through the methods
 	Routes      []Route      // only those pasted or edited in; a trace derives what the kernel adds for addresses, unless shown

@@ -55,7 +55,9 @@ type Step struct {
 	Chain  *model.Chain
 	Rule   *model.Rule
 	Clause int
-	Passed int // rules that missed since the step before
+	// Verdict is the one that Rule gave, itself or from a map.
+	Verdict *model.Verdict
+	Passed  int // rules that missed since the step before
 	// Probe tests any rule of Table against the packet as it was here. Steps that stop at a rule or a policy have one, and Missed steps.
 	Probe func(*model.Rule) []Miss
 
@@ -111,3 +113,6 @@ func (l *Log) appendBackward(steps []*Step) []*Step {
 	}
 	return steps
 }
+
+// Last returns the latest step of a log that With made.
+func (l *Log) Last() *Step { return &l.step }

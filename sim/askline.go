@@ -1,0 +1,114 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/explain"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+// AskLine says what the flow's packets made of a line: whether it matched, which clause missed, or why it was never reached.
+func (n *Network) AskLine(q Query, at Place) (LineReport, error) {
+	found := n.ruleAt(at)
+	t, err := n.follow(q.Flow, q.Assume, found.rule)
+	if err != nil {
+		return LineReport{}, err
+	}
+	report := t.reportOtherLine(at)
+	if found.rule != nil {
+		report = t.reportRule(found)
+	}
+	report.Place = at
+	n.showMasked(&report)
+	return report, nil
+}
+
+// A placedRule is a rule, with where it stands.
+type placedRule struct {
+	host  *model.Host
+	table *model.Table
+	chain *model.Chain
+	rule  *model.Rule
+}
+
+func (n *Network) ruleAt(at Place) placedRule {
+	for _, h := range n.started().fabric.Hosts {
+		for _, t := range h.Tables {
+			for _, c := range t.Chains {
+				for i := range c.Rules {
+					if r := &c.Rules[i]; r.At.Contains(at.File, at.Line) && !r.IsGap() {
+						return placedRule{h, t, c, r}
+					}
+				}
+			}
+		}
+	}
+	return placedRule{}
+}
+
+func (t *telling) reportRule(p placedRule) LineReport {
+	steps := t.allSteps()
+	if i := slices.IndexFunc(steps, func(s *trace.Step) bool { return s.Rule == p.rule && s.Event == trace.Matched }); i >= 0 {
+		text, _ := t.Step(steps[i], explain.Changes(steps[max(i-1, 0)], steps[i]))
+		return LineReport{Status: LineMatched, Text: "It matches " + explain.Noun(&steps[i].Packet) + ": " + text + ".", Quote: t.quoteStep(steps[i])}
+	}
+	if i := slices.IndexFunc(steps, func(s *trace.Step) bool { return s.Rule == p.rule }); i >= 0 {
+		report := LineReport{Status: LineMissed, Text: "It does not match " + explain.Noun(&steps[i].Packet), Quote: t.quoteStep(steps[i])}
+		if misses := steps[i].Probe(p.rule); len(misses) > 0 {
+			miss := misses[max(slices.IndexFunc(misses, func(m trace.Miss) bool { return !m.Unsure }), 0)]
+			report.Text, report.Quote = report.Text+": "+explain.Miss(p.rule, miss, steps[:i+1]), t.quoteClause(p.rule, miss.Clause)
+		}
+		report.Text += "."
+		return report
+	}
+	return LineReport{Status: LineNotReached, Text: "It is never reached: " + t.whyNotReached(p, steps) + ".", Quote: t.quote(p.rule.At, p.rule.Text)}
+}
+
+func (t *telling) whyNotReached(p placedRule, steps []*trace.Step) string {
+	here := slices.DeleteFunc(slices.Clone(steps), func(s *trace.Step) bool { return s.Host.Name != p.host.Name })
+	entered := slices.IndexFunc(here, func(s *trace.Step) bool { return s.Chain == p.chain })
+	chain := t.Chain(p.host, p.table, p.chain)
+	switch {
+	case len(here) == 0:
+		return "no packet of this flow passes " + p.host.Name
+	case entered >= 0:
+		// The last step of that walk inside the chain, or below it, is what ended it.
+		last := here[entered]
+		for _, s := range here[entered:] {
+			if s.Table != p.table || s.Event == trace.Policy {
+				break
+			}
+			if last = s; s.Chain == p.chain && s.Verdict != nil && s.Verdict.Kind == model.Return {
+				break
+			}
+		}
+		return explain.Noun(&last.Packet) + " leaves " + chain + " earlier, by the rule at " + last.At.String()
+	case p.table.Family != model.Inet && p.table.Family != model.FamilyOf(t.Flow.To) && p.table.Family != model.Bridge && p.table.Family != model.Netdev:
+		return "its table is for another family than the flow's"
+	case p.chain.Base != nil:
+		return "no packet of this flow is shown to " + chain + " at the " + p.chain.Base.Hook.String() + " hook"
+	default:
+		return "no rule that matches leads to " + chain
+	}
+}
+
+// reportOtherLine answers for a policy, a route, a socket or anything else that a step can name.
+func (t *telling) reportOtherLine(at Place) LineReport {
+	steps := t.allSteps()
+	for i, s := range steps {
+		if s.At.Contains(at.File, at.Line) || s.PolicyRule != nil && s.PolicyRule.At.Contains(at.File, at.Line) {
+			text, _ := t.Step(s, explain.Changes(steps[max(i-1, 0)], s))
+			return LineReport{Status: LineMatched, Text: "It applies to " + explain.Noun(&s.Packet) + ": " + text + "."}
+		}
+	}
+	for _, h := range t.world.Hosts {
+		if slices.ContainsFunc(h.Routes, func(r model.Route) bool { return r.At.Contains(at.File, at.Line) }) {
+			return LineReport{Status: LineMissed, Text: "No packet of this flow takes this route: it does not hold their destination, or another is more specific or comes first."}
+		}
+		if slices.ContainsFunc(h.PolicyRules, func(r model.PolicyRule) bool { return r.At.Contains(at.File, at.Line) }) {
+			return LineReport{Status: LineMissed, Text: "This policy rule decides no lookup of this flow: it does not match, its table has no route, or an earlier rule decides."}
+		}
+	}
+	return LineReport{Status: LineNotARule, Text: "This line is not a rule or a route, or it repeats one that another dump shows."}
+}

@@ -1,0 +1,171 @@
+package explain
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/fabric"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+func (n *Narrator) subject() string {
+	if n.Flow.Proto == model.ICMP {
+		return "A ping from " + n.From + " to " + n.To
+	}
+	return strings.ToUpper(n.Flow.Proto.String()) + " from " + n.From + " to " + n.To
+}
+
+func (n *Narrator) verb(v trace.Verdict) string {
+	switch v {
+	case trace.Connected:
+		if n.Flow.Proto == model.TCP {
+			return "connects"
+		}
+		return "is answered"
+	case trace.Timeout:
+		return "times out"
+	case trace.Refused:
+		return "is refused"
+	case trace.Unreachable:
+		return "fails as unreachable"
+	case trace.Denied:
+		return "is denied by the sender's own kernel"
+	default:
+		return "cannot be decided"
+	}
+}
+
+// Outcome says, as a clause, how one outcome comes about.
+func (n *Narrator) Outcome(o *fabric.Outcome) string {
+	switch {
+	case o.Log == nil:
+		return "there are too many undecided rules and choices to follow them all"
+	case o.Verdict != trace.Connected:
+		return n.cause(o.Verdict, o.Stops())
+	}
+	to := End(o.Delivered.Proto, o.Delivered.Dst, o.Delivered.DstPort)
+	text := "the request reaches " + n.address(to, o.Delivered.Dst)
+	if !o.Server.Undumped && !strings.Contains(text, o.Server.Name) {
+		text += " on " + o.Server.Name
+	}
+	return text + " from " + o.Delivered.Src.String() + ", and the reply comes back"
+}
+
+// Summary is the one sentence about a result. Onward, if not empty, is a clause about a proxy's second connection.
+func (n *Narrator) Summary(r *fabric.Result, onward string) string {
+	first := r.Outcomes[0]
+	switch {
+	case r.Exhausted:
+		return n.subject() + " cannot be decided: " + n.Outcome(r.Outcomes[len(r.Outcomes)-1]) + "."
+	case len(r.Questions) > 0:
+		return n.subject() + " depends on " + Unknown(r.Questions[0]) + more(len(r.Questions)-1) + ": " + n.alternatives(r) + "."
+	case r.Verdict == trace.Depends && len(r.Outcomes) > 1:
+		return n.subject() + " depends on chance: " + n.chances(r) + "."
+	case onward != "":
+		return n.subject() + " " + onward + "."
+	}
+	text := n.subject() + " " + n.verb(r.Verdict) + ": "
+	if alike := n.certain(r); r.Verdict == trace.Connected && len(alike) > 1 {
+		return text + n.spread(alike) + "."
+	}
+	return text + n.Outcome(first) + "."
+}
+
+func more(others int) string {
+	switch others {
+	case 0:
+		return ""
+	case 1:
+		return ", and on one more fact that the paste does not show"
+	default:
+		return fmt.Sprintf(", and on %d more facts that the paste does not show", others)
+	}
+}
+
+// certain returns the outcomes that chance alone leads to, given the likeliest answer to every question.
+func (n *Narrator) certain(r *fabric.Result) []*fabric.Outcome {
+	return slices.DeleteFunc(slices.Clone(r.Outcomes), func(o *fabric.Outcome) bool { return !o.Likeliest })
+}
+
+func (n *Narrator) spread(outcomes []*fabric.Outcome) string {
+	var ends []string
+	for _, o := range outcomes {
+		if end := End(o.Delivered.Proto, o.Delivered.Dst, o.Delivered.DstPort); len(ends) > 3 || !slices.Contains(ends, end) {
+			ends = append(ends, end)
+		}
+	}
+	switch {
+	case len(ends) == 1:
+		return n.Outcome(outcomes[0])
+	case len(ends) > 3:
+		return fmt.Sprintf("the request reaches any of %d endpoints, and the reply comes back from each", len(ends))
+	default:
+		return "the request reaches " + List(ends, "or") + ", and the reply comes back from each"
+	}
+}
+
+// alternatives sets the first blocked outcome against the other verdicts.
+func (n *Narrator) alternatives(r *fabric.Result) string {
+	first := r.Outcomes[0]
+	var others []string
+	for _, o := range r.Outcomes {
+		if verb := n.verb(o.Verdict); o.Verdict != first.Verdict && !slices.Contains(others, verb) {
+			others = append(others, verb)
+		}
+	}
+	return "either it " + List(others, "or") + ", or it " + n.verb(first.Verdict) + " because " + n.Outcome(first)
+}
+
+func (n *Narrator) chances(r *fabric.Result) string {
+	first, share, alike := r.Outcomes[0], 0.0, 0
+	var others []string
+	for _, o := range r.Outcomes {
+		if verb := n.verb(o.Verdict); o.Verdict == first.Verdict {
+			share, alike = share+o.Probability, alike+1
+		} else if !slices.Contains(others, verb) {
+			others = append(others, verb)
+		}
+	}
+	how := Odds(share)
+	if share == 0 {
+		how = "some of the time"
+	}
+	because := " because "
+	if alike > 1 {
+		because = ", for instance because "
+	}
+	return how + " it " + n.verb(first.Verdict) + because + n.Outcome(first) + "; otherwise it " + List(others, "or")
+}
+
+// Odds writes a probability as "1 time in 3" where that is exact, else as a percentage.
+func Odds(p float64) string {
+	for tries := 2.0; tries <= 10; tries++ {
+		if times := math.Round(p * tries); times > 0 && math.Abs(p*tries-times) < 0.01 {
+			if times == 1 {
+				return fmt.Sprintf("1 time in %.0f", tries)
+			}
+			return fmt.Sprintf("%.0f times in %.0f", times, tries)
+		}
+	}
+	return fmt.Sprintf("%.3g%% of the time", 100*p)
+}
+
+// Onward says, as a predicate, that a flow reaches a proxy and what becomes of the proxy's own connection, which next narrates.
+func (n *Narrator) Onward(proxy string, o *fabric.Outcome, next *Narrator, r *fabric.Result) string {
+	reaches := "reaches " + proxy + " on " + o.Server.Name
+	backend := next.address(next.To, next.Flow.To)
+	if name := n.Glossary.Addr(next.Flow.To); name == "" || name == "one of several pods" {
+		backend = "the pod at " + next.To
+	}
+	switch r.Verdict {
+	case trace.Connected:
+		return reaches + ", which connects on to " + backend
+	case trace.Depends:
+		return reaches + ", which may not reach " + backend + ": " + next.Outcome(r.Outcomes[0])
+	default:
+		return reaches + ", which cannot reach " + backend + ": " + next.Outcome(r.Outcomes[0])
+	}
+}

@@ -1,0 +1,243 @@
+package fabric
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/choice"
+	"github.com/whydrop/whydrop/sim/internal/infer"
+	"github.com/whydrop/whydrop/sim/internal/kernel"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/netfilter"
+)
+
+// A Flow is an exchange to trace, with its names resolved. It has a Sender, a From address or both.
+type Flow struct {
+	infer.Hints
+	Proto            model.Proto // ICMP stands for ICMPv6 too
+	SrcPort, DstPort uint16      // a zero SrcPort is the kernel's choice
+	Size             int32
+	TTL              uint8
+	User, Group      string
+	// Assume maps the IDs of questions and assumptions to the user's answers.
+	Assume map[string]string
+	// Watch is a rule whose misses are logged too.
+	Watch *model.Rule
+}
+
+// An Error is a flow that cannot be traced.
+type Error struct {
+	Field   string // the part of the flow at fault, if one is
+	At      model.Span
+	Message string
+	Choices []string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// The ports that Linux gives to senders, and the one that stands for them all unless a rule tells them apart.
+const (
+	firstFreePort = 32768
+	lastFreePort  = 60999
+	usualFreePort = 45678
+)
+
+// The bounds on one exchange: its packets, resent ones included, and the states that it may be in between two of them.
+const (
+	maxPackets = 64
+	maxStates  = 50_000
+)
+
+// Trace follows a flow every way that it can go. Its error is an *Error.
+func (n *Network) Trace(f Flow) (*Result, error) {
+	if f.SrcPort != 0 || f.Proto == model.ICMP {
+		return n.trace(f, []portRange{{cmp.Or(f.SrcPort, usualFreePort), 1}}, nil)
+	}
+	cuts := map[uint16]bool{}
+	r, err := n.trace(f, []portRange{{usualFreePort, 1}}, cuts)
+	if ranges := splitPorts(cuts); err == nil && len(ranges) > 1 {
+		return n.trace(f, ranges, nil)
+	}
+	return r, err
+}
+
+// A portRange is source ports that the rules treat alike: one of them, and their share of all.
+type portRange struct {
+	port  uint16
+	share float64
+}
+
+// splitPorts divides the free ports at the cuts. It leaves out slivers, such as a rule's one port, that a sender hardly ever draws.
+func splitPorts(cuts map[uint16]bool) []portRange {
+	const all, sliver = lastFreePort + 1 - firstFreePort, 0.02
+	cuts[lastFreePort+1] = true
+	var ranges []portRange
+	from, total := uint16(firstFreePort), 0.0
+	for _, cut := range slices.Sorted(maps.Keys(cuts)) {
+		if cut <= from || cut > lastFreePort+1 {
+			continue
+		}
+		if share := float64(cut-from) / all; share >= sliver {
+			ranges, total = append(ranges, portRange{from + (cut-from)/2, share}), total+share
+		}
+		from = cut
+	}
+	for i := range ranges {
+		ranges[i].share /= total
+	}
+	return ranges
+}
+
+func (n *Network) trace(f Flow, ports []portRange, cuts map[uint16]bool) (*Result, error) {
+	space, inquiry := choice.NewSpace(f.Assume), &netfilter.Inquiry{Watch: f.Watch, PortCuts: cuts}
+	ends := &tally{space: space}
+	var failure error
+	space.Explore(choice.Certain(), func(p *choice.Path) {
+		w := n.wiring
+		if placed := infer.Place(p, n.Hosts, f.Hints); placed != nil {
+			w = wire(placed)
+		}
+		around := newSurround(w, n.World)
+		sender, err := around.findSender(p, f)
+		if err != nil {
+			failure = err
+			return
+		}
+		request := requestOf(f, ports[p.Draw(len(ports), func(i int) float64 { return ports[i].share })].port)
+		if cuts != nil {
+			inquiry.FreePort = request.SrcPort
+		}
+		exchange(kernel.Trip{Inquiry: inquiry, Wire: around, Request: request}, sender, p.Weight, ends)
+	})
+	if len(ports) > 1 {
+		space.Note(choice.SourcePort, "", "")
+	}
+	if rule := inquiry.Loop; rule != nil {
+		return nil, &Error{At: rule.At, Message: "this rule jumps round in a circle, and the kernel refuses to load such rules"}
+	}
+	if failure != nil && len(ends.outcomes) == 0 {
+		return nil, failure
+	}
+	return ends.result(), nil
+}
+
+func requestOf(f Flow, port uint16) kernel.Request {
+	r := kernel.Request{Tuple: model.Tuple{Proto: f.Proto, Src: f.From, Dst: f.To, SrcPort: port, DstPort: f.DstPort}, Size: f.Size, TTL: f.TTL}
+	if f.Proto == model.ICMP {
+		if r.DstPort = port; f.To.Is6() {
+			r.Proto = model.ICMPv6
+		}
+	}
+	r.Owner = netfilter.Owner{
+		Exists: true, KnownUID: f.User != "", KnownGID: f.User != "",
+		UID: model.UserValue(cmp.Or(f.User, "0")), GID: model.UserValue(cmp.Or(f.Group, f.User, "0")),
+	}
+	return r
+}
+
+func (s *surround) findSender(p *choice.Path, f Flow) (*kernel.Host, error) {
+	if i := slices.IndexFunc(s.hosts, func(h *kernel.Host) bool { return h.Name == f.Sender }); i >= 0 {
+		return s.hosts[i], nil
+	}
+	owners := s.owners(f.From)
+	if pasted := slices.DeleteFunc(slices.Clone(owners), func(h *kernel.Host) bool { return h.StandIn.Source != nil }); len(pasted) > 0 {
+		owners = pasted
+	}
+	if len(owners) == 1 {
+		return owners[0], nil
+	}
+	if len(owners) > 1 {
+		err := &Error{Field: "from", Message: fmt.Sprintf("%d hosts have the address %s; name the one that sends", len(owners), f.From)}
+		for _, h := range owners {
+			if err.Choices = append(err.Choices, h.Name); h.Owner(f.From) != nil && err.At.Source == nil {
+				err.At = addressAt(h.Owner(f.From), f.From)
+			}
+		}
+		return nil, err
+	}
+	s.sender = f.From
+	if err := s.seatSender(f); err != nil {
+		return nil, err
+	}
+	p.Note(choice.Machine, "", f.From.String())
+	return s.machineAt(f.From).Host, nil
+}
+
+func addressAt(dev *model.Interface, addr netip.Addr) model.Span {
+	return dev.Addrs[slices.IndexFunc(dev.Addrs, func(a model.Address) bool { return a.Prefix.Addr() == addr })].At
+}
+
+// seatSender puts a sender with no dump behind the interface that the user says its request comes in by.
+// So it does with one that no route leads to, on the interface that it calls: it may well send, but can get no answer.
+func (s *surround) seatSender(f Flow) error {
+	sites := s.place(f.From)
+	outside := slices.ContainsFunc(s.uplinks, func(up site) bool { return up.route.Dst.Addr().Is4() == f.From.Is4() })
+	if f.In == "" && (len(sites) > 0 || outside) {
+		return nil
+	}
+	named := func(l *link) bool { return l.Name == f.In || f.In == "" && l.Has(f.To) }
+	if kept := slices.DeleteFunc(slices.Clone(sites), func(at site) bool { return !named(at.leader) && !named(at.end) }); len(kept) > 0 {
+		s.places[f.From] = kept
+		return nil
+	}
+	if i := slices.IndexFunc(s.uplinks, func(up site) bool { return named(up.leader) && up.route.Dst.Addr().Is4() == f.From.Is4() }); i >= 0 && s.uplinks[i].gateway.IsValid() {
+		s.places[f.From] = s.uplinks[i : i+1]
+		return nil
+	}
+	var names []string
+	for _, l := range s.links {
+		if ends := s.openEnds(l, nil); len(ends) > 0 && l.Master == "" {
+			if names = append(names, l.Name); named(l) {
+				s.places[f.From] = []site{{leader: l, end: ends[0], route: &model.Route{}}}
+				return nil
+			}
+		}
+	}
+	if f.In != "" {
+		return &Error{Field: "in", Message: fmt.Sprintf("no host has an interface %q that a machine with no dump could be on", f.In), Choices: names}
+	}
+	return &Error{Field: "in", Message: fmt.Sprintf("no host has the address %s or a route to it; name the interface that it comes in by", f.From), Choices: names}
+}
+
+// A branch is one state of the exchange between two packets.
+type branch struct {
+	kernel.Progress
+	weight choice.Weight
+}
+
+// exchange sends the packets one at a time, and after each merges the ways that have come to the same state.
+func exchange(start kernel.Trip, sender *kernel.Host, weight choice.Weight, ends *tally) {
+	space, branches := ends.space, []*branch{{weight: weight}}
+	for round := 0; len(branches) > 0; round++ {
+		var next []*branch
+		index := map[kernel.Key][]*branch{}
+		for _, from := range branches {
+			space.Explore(from.weight, func(p *choice.Path) {
+				t := start.Resume(&from.Progress, p)
+				if round == 0 {
+					t.Connect(sender)
+				} else {
+					t.SendNext()
+				}
+				if t.Done() || round == maxPackets {
+					ends.add(&t.Progress, p.Weight)
+					return
+				}
+				key := t.Key()
+				if i := slices.IndexFunc(index[key], func(b *branch) bool { return b.Alike(&t.Progress) }); i >= 0 {
+					index[key][i].weight = space.Add(index[key][i].weight, p.Weight)
+					return
+				}
+				b := &branch{t.Progress, p.Weight}
+				next, index[key] = append(next, b), append(index[key], b)
+				if len(next) > maxStates || len(index[key]) > maxStates/50 {
+					space.Exhaust()
+				}
+			})
+		}
+		branches = next
+	}
+}

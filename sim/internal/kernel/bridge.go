@@ -1,0 +1,145 @@
+package kernel
+
+import (
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/choice"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/netfilter"
+	"github.com/whydrop/whydrop/sim/internal/route"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+// bridgeIn is br_handle_frame.
+func (s stack) bridgeIn(b *skb, port, bridge *model.Interface) {
+	if port.Port.Blocked || bridge.Down {
+		s.lose(b, trace.Step{Cause: trace.PortClosed, In: port, At: port.At})
+		return
+	}
+	b.PhysIn, b.PhysOut, b.prerouted = nil, nil, false
+	if !s.hook(b, model.Bridge, model.Prerouting, port, nil) {
+		return
+	}
+	s.learn(lesson{about: topic{dev: bridge, mac: b.SrcMAC}, port: port})
+	own := b.DstMAC == 0 || b.DstMAC == bridge.MAC || b.DstMAC == port.MAC && !port.Shared
+	if !own {
+		s.toPorts(b, bridge, port)
+	}
+	if (own || b.DstMAC.Group()) && s.hook(b, model.Bridge, model.Input, port, nil) {
+		if own {
+			b.DstMAC = bridge.MAC
+		}
+		s.receive(b, bridge)
+	}
+}
+
+// bridgeOut is br_dev_xmit.
+func (s stack) bridgeOut(b *skb, bridge *model.Interface) {
+	if len(s.Ports(bridge)) == 0 {
+		s.lose(b, trace.Step{Cause: trace.LinkDown, Out: bridge, At: bridge.At})
+	}
+	s.toPorts(b, bridge, nil)
+}
+
+// toPorts sends a frame to the port that has its destination, or floods it. From is nil for the host's own frames.
+func (s stack) toPorts(b *skb, bridge, from *model.Interface) {
+	if known, ok := s.recall(topic{dev: bridge, mac: b.DstMAC}); ok {
+		s.toPort(*b, from, known.port)
+		return
+	}
+	s.trip.flooding++
+	for _, port := range s.Ports(bridge) {
+		s.toPort(*b, from, port)
+	}
+	s.trip.flooding--
+}
+
+// toPort is br_forward, on a copy of the frame.
+func (s stack) toPort(frame skb, from, to *model.Interface) {
+	b, hook := &frame, model.Forward
+	if from == nil {
+		hook = model.Output
+	}
+	switch {
+	case to.Port.Blocked || to.Down || from != nil && from.Port.Isolated && to.Port.Isolated:
+		s.lose(b, trace.Step{Cause: trace.PortClosed, In: from, Out: to, At: to.At})
+		return
+	case from == to && (!to.Shared || b.DstMAC == b.SrcMAC) && (s.trip.flooding > 0 || !s.hairpins(to)):
+		s.lose(b, trace.Step{Cause: trace.NoHairpin, In: from, Out: to, At: to.At})
+		return
+	case b.WireLength() > int32(to.MTU) && (b.PhysIn == nil || b.DF || b.Dst.Is6()):
+		s.lose(b, trace.Step{Cause: trace.TooBig, In: from, Out: to, At: to.At, MTU: int32(to.MTU)})
+		return
+	}
+	s.note(b, trace.Step{Event: trace.Bridged, In: from, Out: to})
+	if s.hook(b, model.Bridge, hook, from, to) && s.hook(b, model.Bridge, model.Postrouting, nil, to) {
+		s.transmit(b, to)
+	}
+}
+
+func (s stack) hairpins(port *model.Interface) bool {
+	if port.Port.Hairpin != model.NotShown {
+		return port.Port.Hairpin == model.On
+	}
+	return s.trip.Path.Ask(choice.Question{Kind: choice.Hairpin, Host: s.Name, Subject: port.Name, Answers: choice.OnOff, At: port.At}) == "on"
+}
+
+// bridgeIP is br_netfilter: it shows bridged packets to the IP hooks, with the bridge as their interface.
+func (s stack) bridgeIP(b *skb, c crossing) bool {
+	bridge := s.BridgeOf(either(c.in, c.out))
+	switch c.hook {
+	case model.Prerouting:
+		return b.ARP || b.VLAN != 0 || !s.callsIPTables(bridge, b.Family()) || s.bridgePrerouting(b, c.in, bridge)
+	case model.Forward:
+		if b.PhysIn == nil {
+			return true
+		}
+		b.PhysOut, b.way = c.out, way{}
+		return s.asIfForHost(b, model.Forward, bridge, bridge)
+	default:
+		return b.PhysOut == nil || s.asIfForHost(b, model.Postrouting, nil, bridge)
+	}
+}
+
+func (s stack) asIfForHost(b *skb, hook model.Hook, in, out *model.Interface) bool {
+	delivery := b.Delivery
+	if delivery == netfilter.ToOther {
+		b.Delivery = netfilter.ToHost
+	}
+	goesOn := s.hook(b, b.Family(), hook, in, out)
+	b.Delivery = delivery
+	return goesOn
+}
+
+// bridgePrerouting is br_nf_pre_routing and its _finish. After DNAT the packet is routed at once: it stays on the bridge,
+// with a new link address, if its route leads back there, and is passed up otherwise.
+func (s stack) bridgePrerouting(b *skb, port, bridge *model.Interface) bool {
+	dst := b.Dst
+	b.PhysIn, b.prerouted = port, true
+	if !s.asIfForHost(b, model.Prerouting, bridge, nil) {
+		return false
+	}
+	if b.Dst == dst {
+		return true
+	}
+	step := s.lookupInput(b, bridge)
+	if step.Cause == trace.ForwardingOff && b.Dst.Is4() {
+		unsourced := skb{}
+		unsourced.Dst = b.Dst
+		if found := s.lookupOutput(&unsourced, unsourced.RouteKey(route.Loopback)); found.Cause == 0 && found.Out == bridge {
+			step, b.way = found, unsourced.way
+		}
+	}
+	if slices.Contains([]trace.Cause{trace.NoRoute, trace.ForwardingOff}, step.Cause) {
+		b.way, b.DstMAC = way{}, bridge.MAC // the failure is the route's, and shows when the packet follows it
+		return true
+	}
+	if s.note(b, step); step.Cause != 0 {
+		return false
+	}
+	if b.way.dev != bridge {
+		b.DstMAC = bridge.MAC
+		return true
+	}
+	return s.address(b)
+}

@@ -1,0 +1,120 @@
+package kernel
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/choice"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// A setting is a sysctl's number, with the line that shows it.
+type setting struct {
+	value int
+	at    model.Span
+	shown bool
+}
+
+func (s stack) sysctl(names ...string) setting {
+	for _, name := range names {
+		if v, ok := s.Sysctls[name]; ok {
+			n, _ := strconv.Atoi(strings.TrimSpace(v.Value))
+			s.trip.Path.Rely(v.At)
+			return setting{n, v.At, true}
+		}
+	}
+	return setting{}
+}
+
+func confName(family string, dev *model.Interface, name string) string {
+	return "net." + family + ".conf." + strings.ReplaceAll(dev.Name, ".", "/") + "." + name
+}
+
+// conf is IN_DEV_MAXCONF and IN_DEV_ORCONF: the greater of "all" and the interface's own value, which it took from "default".
+func (s stack) conf(dev *model.Interface, name string) setting {
+	if len(s.Sysctls) == 0 {
+		return setting{}
+	}
+	all, own := s.sysctl("net.ipv4.conf.all."+name), s.sysctl(confName("ipv4", dev, name), "net.ipv4.conf.default."+name)
+	if all.value > own.value {
+		return all
+	}
+	return own
+}
+
+// enabled returns a switch as shown, or else as assumed.
+func (s stack) enabled(v setting, kind choice.Kind, subject string, likely bool) bool {
+	if v.shown {
+		return v.value != 0
+	}
+	fallback := "off"
+	if likely {
+		fallback = "on"
+	}
+	return s.trip.Path.Assume(choice.Question{Kind: kind, Host: s.Name, Subject: subject, Answers: choice.OnOff}, fallback) == "on"
+}
+
+// forwards reports whether packets that come in by dev are forwarded.
+func (s stack) forwards(dev *model.Interface, family model.Family) (bool, model.Span) {
+	if s.Undumped {
+		return true, model.Span{}
+	}
+	v, subject := s.sysctl(confName("ipv4", dev, "forwarding"), "net.ipv4.ip_forward", "net.ipv4.conf.all.forwarding"), ""
+	if family == model.IPv6 {
+		v, subject = s.sysctl("net.ipv6.conf.all.forwarding"), "ipv6"
+	} else if global := s.sysctl("net.ipv4.ip_forward"); global.shown && global.value == v.value {
+		v = global // the line that people know
+	}
+	return s.enabled(v, choice.Forwarding, subject, !v.shown && s.evidentlyRoutes(family)), v.at
+}
+
+func (h *Host) evidentlyRoutes(family model.Family) bool {
+	links := 0
+	for _, dev := range h.Interfaces {
+		if dev.LinkType != "loopback" && dev.Master == "" && !dev.Down {
+			links++
+		}
+	}
+	hasRules := func(st station) bool { return st.kind == natStation || st.chain != nil && len(st.chain.Rules) > 0 }
+	return h.IsGateway || links > 1 || slices.ContainsFunc(h.hooks[hookID{family, model.Forward}], hasRules) ||
+		slices.ContainsFunc(h.hooks[hookID{family, model.Prerouting}], hasRules)
+}
+
+func (s stack) routesLocalnet(dev *model.Interface) (bool, model.Span) {
+	v := s.conf(dev, "route_localnet")
+	return s.enabled(v, choice.RouteLocalnet, dev.Name, false), v.at
+}
+
+// callsIPTables reports whether br_netfilter shows a bridge's packets to the IP hooks.
+func (s stack) callsIPTables(bridge *model.Interface, family model.Family) bool {
+	own, name := bridge.Bridge.CallIPTables, "net.bridge.bridge-nf-call-iptables"
+	if family == model.IPv6 {
+		own, name = bridge.Bridge.CallIP6Tables, "net.bridge.bridge-nf-call-ip6tables"
+	}
+	v := s.sysctl(name)
+	if own || !v.shown && len(s.Tables) == 0 {
+		return own
+	}
+	return s.enabled(v, choice.BridgeNetfilter, "", !v.shown && s.runsContainers())
+}
+
+// runsContainers reports whether the rules are Docker's or Kubernetes', which load br_netfilter.
+func (h *Host) runsContainers() bool {
+	return slices.ContainsFunc(h.Tables, func(t *model.Table) bool {
+		return t.Name == "kube-proxy" || slices.ContainsFunc([]string{"DOCKER", "DOCKER-USER", "KUBE-SERVICES", "KUBE-FORWARD", "KUBE-PORTALS-HOST"},
+			func(chain string) bool { return t.Chain(chain) != nil })
+	})
+}
+
+// replyMark is IP4_REPLY_MARK: the mark of a packet that the kernel sends in answer to b.
+func (s stack) replyMark(b *skb) uint32 {
+	name := "net.ipv4.fwmark_reflect"
+	if b.Dst.Is6() {
+		name = "net.ipv6.fwmark_reflect"
+	}
+	if s.sysctl(name).value != 0 {
+		return b.Mark
+	}
+	return 0
+}

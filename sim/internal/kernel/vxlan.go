@@ -1,0 +1,68 @@
+package kernel
+
+import (
+	"cmp"
+	"net/netip"
+
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+// vxlanPort returns the device's UDP port. Linux's default is older than the standard's 4789.
+func vxlanPort(dev *model.Interface) uint16 { return cmp.Or(dev.Tunnel.Port, 8472) }
+
+// vxlanRemotes returns the forwarding entries for a link address. Those for zero are the flood list.
+func (h *Host) vxlanRemotes(dev *model.Interface, mac model.MAC) []model.FDBEntry {
+	var entries []model.FDBEntry
+	for _, e := range h.FDB {
+		if e.Device == dev.Name && e.MAC == mac && e.Remote.IsValid() && (e.Remote != dev.Tunnel.Remote || mac != 0) {
+			entries = append(entries, e)
+		}
+	}
+	if remote := dev.Tunnel.Remote; mac == 0 && remote.IsValid() && !remote.IsUnspecified() && !remote.IsMulticast() {
+		entries = append(entries, model.FDBEntry{At: dev.At, Remote: remote})
+	}
+	return entries
+}
+
+// vxlanOut is vxlan_xmit. The outer packet keeps the inner one's mark.
+func (s stack) vxlanOut(b *skb, dev *model.Interface) {
+	entries := s.vxlanRemotes(dev, b.DstMAC)
+	if l, ok := s.recall(topic{dev: dev, mac: b.DstMAC}); ok && len(entries) == 0 {
+		entries = []model.FDBEntry{{At: dev.At, Remote: l.addr.Addr()}}
+	}
+	if len(entries) == 0 {
+		entries = s.vxlanRemotes(dev, 0)
+	}
+	if len(entries) == 0 && s.Blind(dev) {
+		_, remote := s.trip.Wire.FarEnd(dev, b.Target)
+		if !remote.IsValid() {
+			s.blindOut(b, dev)
+			return
+		}
+		entries = []model.FDBEntry{{At: dev.At, Remote: remote}}
+	}
+	if len(entries) == 0 {
+		s.note(b, trace.Step{Cause: trace.NoTunnelPeer, Out: dev, At: dev.At})
+	}
+	for _, e := range entries {
+		outer, device := &skb{local: true}, ""
+		outer.Packet, outer.Mark = Wrap(dev, b.Packet, netip.AddrPortFrom(e.Remote, cmp.Or(e.Port, vxlanPort(dev)))), b.Mark
+		if outer.VNI = cmp.Or(e.VNI, outer.VNI); e.Remote == dev.Tunnel.Remote {
+			device = dev.Tunnel.Device
+		}
+		s.sendWrapped(b, outer, e.At, device)
+	}
+}
+
+// vxlanIn is vxlan_set_mac, which drops the device's own frames and learns where the others come from.
+func (s stack) vxlanIn(b, outer *skb, dev *model.Interface) bool {
+	if b.SrcMAC == dev.MAC {
+		s.note(b, trace.Step{Cause: trace.NoTunnelPeer, In: dev, At: dev.At, Addr: outer.Dst})
+		return false
+	}
+	if !dev.Tunnel.NoLearning {
+		s.learn(lesson{about: topic{dev: dev, mac: b.SrcMAC}, addr: netip.AddrPortFrom(outer.Src, 0)})
+	}
+	return true
+}

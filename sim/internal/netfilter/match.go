@@ -1,0 +1,234 @@
+package netfilter
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/bpf"
+
+	"github.com/whydrop/whydrop/sim/internal/choice"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/packet"
+)
+
+// test reports whether a clause holds. An action always does.
+func (e *evaluator) test(op model.Op) bool {
+	switch op := op.(type) {
+	case *model.Match:
+		return e.match(op)
+	case *model.Lookup:
+		return e.lookup(op)
+	case *model.AnyOf:
+		return e.anyOf(op.Tests) != op.Not
+	case *model.IPSetMatch:
+		return e.inIPSet(op, op.Name, 0) != op.Not
+	case *model.Chance:
+		return e.happens(op.Probability)
+	case model.Limit:
+		return (e.assume(e.question(choice.RateLimit, e.rule.At.String(), []string{"within", "exceeded"}), "within") == "exceeded") == op.Over
+	case *model.Recent:
+		return e.recent(op)
+	case *model.Physdev:
+		return e.physdev(op)
+	case *model.RPFilter:
+		return e.reversePath(op) != op.Not
+	case *model.SocketMatch:
+		return e.socket(op)
+	case *model.IPVSMatch:
+		return e.ipvs(op)
+	case *model.BPF:
+		return e.program(op)
+	case *model.Undecided:
+		return (e.ask(e.question(choice.Match, op.What, choice.NoYes)) == "yes") != op.Not
+	case model.HiddenInterfaces:
+		return e.hiddenInterfaces()
+	default:
+		return true
+	}
+}
+
+func (e *evaluator) match(m *model.Match) bool {
+	switch left := m.Left.(type) {
+	case model.Field:
+		switch left {
+		case model.InName:
+			return e.named(e.In, e.SrcMAC, m.Range.Contains) != m.Not
+		case model.OutName:
+			return e.named(e.Out, e.DstMAC, m.Range.Contains) != m.Not
+		}
+	case *model.Numgen:
+		lo, hi := max(m.Range.Min.Lo, left.Offset), min(m.Range.Max.Lo, left.Offset+left.Modulus-1)
+		return (lo <= hi && e.happens(float64(hi-lo+1)/float64(left.Modulus))) != m.Not
+	}
+	e.hidden = false
+	v, ok := e.value(m.Left)
+	switch {
+	case !ok:
+		return false
+	case e.hidden:
+		return e.guess(m.Left, m.Range) != m.Not
+	}
+	if e.FreePort != 0 && v.Lo == uint64(e.FreePort) {
+		e.notePortCut(m.Left, m.Range)
+	}
+	return m.Range.Contains(v) != m.Not
+}
+
+// guess decides a test of a value that is not known. The same test gets the same answer, negated or not.
+func (e *evaluator) guess(left model.Expr, r model.Range) bool {
+	test := strings.NewReplacer("! ", "", "!= ", "").Replace(e.rule.Quote(e.clause))
+	if left != model.UID && left != model.GID {
+		return e.ask(e.question(choice.Match, test, choice.NoYes)) == "yes"
+	}
+	// People test as root or as themselves, and rarely as the service account that a rule names.
+	q := e.question(choice.User, test, choice.NoYes)
+	if r.Single() && r.Min != (model.Value{}) {
+		return e.assume(q, "no") == "yes"
+	}
+	return e.ask(q) == "yes"
+}
+
+func (e *evaluator) notePortCut(left model.Expr, r model.Range) {
+	if f, ok := left.(model.Field); ok && isPort(f) && !r.Single() {
+		e.PortCuts[uint16(r.Min.Lo)], e.PortCuts[uint16(min(r.Max.Lo, 0xffff)+1)] = true, true
+	}
+}
+
+func (e *evaluator) anyOf(tests []model.Op) bool {
+	before, unsure := e.unsure, false
+	for _, t := range tests {
+		if e.unsure = false; e.test(t) && !e.unsure {
+			e.unsure = before
+			return true
+		}
+		unsure = unsure || e.unsure
+	}
+	e.unsure = before || unsure
+	return false
+}
+
+// named tests the name of an interface, which the paste may not give. Behind a shared port, each machine has a port of its own.
+func (e *evaluator) named(dev *model.Interface, machine model.MAC, holds func(model.Value) bool) bool {
+	switch {
+	case dev == nil:
+		return holds(model.Value{})
+	case dev.Candidates == nil:
+		return holds(model.NameValue(dev.Name))
+	}
+	fits := func(name string) bool { return holds(model.NameValue(name)) }
+	first := fits(dev.Candidates[0])
+	if !slices.ContainsFunc(dev.Candidates, func(name string) bool { return fits(name) != first }) {
+		return first
+	}
+	q := e.whichInterface(dev, machine)
+	if e.path == nil {
+		return fits(e.ask(q))
+	}
+	e.asked = true
+	return e.path.Is(q, fits)
+}
+
+func (e *evaluator) whichInterface(dev *model.Interface, machine model.MAC) choice.Question {
+	subject := dev.Name
+	if dev.Shared {
+		subject += " to " + machine.String()
+	}
+	return e.question(choice.Interface, subject, dev.Candidates)
+}
+
+// hiddenInterfaces asks whether a rule listed without -v applies between this packet's interfaces.
+func (e *evaluator) hiddenInterfaces() bool {
+	subject, answers := e.rule.At.String(), choice.YesNo
+	if e.In != nil {
+		subject += " in " + e.In.Name
+	}
+	if e.Out != nil {
+		subject += " out " + e.Out.Name
+	}
+	// A rule that shows no test at all and accepts is nearly always the one for lo.
+	last, _ := e.rule.Clauses[len(e.rule.Clauses)-1].Op.(*model.Verdict)
+	if len(e.rule.Clauses) == 2 && last != nil && last.Kind == model.Accept && !strings.HasSuffix(subject, " lo") {
+		answers = choice.NoYes
+	}
+	return e.ask(e.question(choice.HiddenInterfaces, subject, answers)) == "yes"
+}
+
+// recent is recent_mt, on lists that were empty before the exchange.
+func (e *evaluator) recent(op *model.Recent) bool {
+	addr := model.AddrValue(e.Src)
+	if op.Destination {
+		addr = model.AddrValue(e.Dst)
+	}
+	if op.Mask != (model.Value{}) {
+		addr = model.Value{Hi: addr.Hi & op.Mask.Hi, Lo: addr.Lo & op.Mask.Lo}
+	}
+	list, key := "recent "+op.List, []model.Value{addr}
+	hits := e.memory.Count(list, key)
+	listed := op.Mode == model.RecentSet || hits >= max(op.HitCount, 1)
+	if !listed {
+		listed = e.assume(e.question(choice.NoHistory, op.List, []string{"empty", "listed"}), "empty") == "listed"
+	}
+	switch {
+	case e.path == nil:
+	case op.Mode == model.RecentSet, op.Mode == model.RecentUpdate && hits > 0 && listed != op.Not:
+		e.memory.Add(list, key)
+	case op.Mode == model.RecentRemove:
+		e.memory.Remove(list, key)
+	}
+	return listed != op.Not
+}
+
+// physdev is physdev_mt.
+func (e *evaluator) physdev(op *model.Physdev) bool {
+	wants := func(t model.Tristate, is bool) bool { return t == model.NotShown || (t == model.On) == is }
+	port := func(m *model.Match, dev *model.Interface, machine model.MAC) bool {
+		return m == nil || dev != nil && e.named(dev, machine, m.Range.Contains) != m.Not || e.PhysIn == nil && m.Not
+	}
+	return wants(op.IsIn, e.PhysIn != nil) && wants(op.IsOut, e.PhysOut != nil) && wants(op.IsBridged, e.PhysOut != nil) &&
+		port(op.In, e.PhysIn, e.SrcMAC) && port(op.Out, e.PhysOut, e.DstMAC)
+}
+
+// socket is socket_match. A listener on every address does not count, or it would catch what is only passing through.
+func (e *evaluator) socket(op *model.SocketMatch) bool {
+	s, found := e.ownSocket()
+	if !found || s.Wildcard && !op.NoWildcard || op.Transparent && !s.Transparent {
+		return false
+	}
+	if op.RestoreMark && e.path != nil {
+		e.Mark = 0
+	}
+	return true
+}
+
+func (e *evaluator) ownSocket() (Socket, bool) {
+	t := e.Tuple
+	if e.IsError() {
+		t = e.Inner.Reverse()
+	}
+	return e.Stack.Socket(t, netip.AddrPortFrom(t.Dst, t.DstPort))
+}
+
+// ipvs is ipvs_mt.
+func (e *evaluator) ipvs(op *model.IPVSMatch) bool {
+	if op.Proto == 0 && op.Addr == nil && op.Port == nil && op.Reply == model.NotShown {
+		return e.Balanced != op.Not
+	}
+	service, reply, found := e.Stack.VirtualService(e.Tuple)
+	within := func(m *model.Match, v model.Value) bool { return m == nil || m.Range.Contains(v) != m.Not }
+	return e.Balanced && found && (op.Proto == 0 || op.Proto == e.Proto) && (op.Reply == model.NotShown || (op.Reply == model.On) == reply) &&
+		within(op.Addr, model.AddrValue(service.Addr())) && within(op.Port, model.Number(uint64(service.Port())))
+}
+
+// program runs a classic BPF program on the packet, whose data is taken to be zeros.
+func (e *evaluator) program(op *model.BPF) bool {
+	if vm, err := bpf.NewVM(op.Program); err == nil {
+		headers := e.Headers()
+		data := make([]byte, max(len(headers), int(e.Length), int(packet.HeaderLength(e.Dst))))
+		copy(data, headers)
+		if kept, err := vm.Run(data); err == nil {
+			return kept != 0
+		}
+	}
+	return e.guess(nil, model.Range{})
+}

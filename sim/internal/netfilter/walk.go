@@ -1,0 +1,219 @@
+package netfilter
+
+import (
+	"github.com/whydrop/whydrop/sim/internal/choice"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+// The bounds on one walk. The kernel allows 16 nested nft jumps; iptables is limited only by its number of chains.
+const (
+	maxDepth = 500
+	maxLanes = 4096
+)
+
+// A Judgement is what a base chain made of a packet.
+type Judgement struct {
+	Buffer
+	Memory Memory
+	// Cause is zero if the packet may go on. Reject is set if it is to be answered.
+	Cause  trace.Cause
+	Reject *model.Reject
+	Log    *trace.Log
+}
+
+// Judge walks a base chain. It follows all of the chain's choice points at once, merging the ways that meet again, and forks the
+// path only by the distinct ends. Ok is false if a bound was reached.
+func Judge(p *choice.Path, env Env, table *model.Table, chain *model.Chain, b *Buffer, memory Memory) (j *Judgement, ok bool) {
+	return choice.Fork(p, func() []choice.Branch[*Judgement] {
+		w := &walker{env: &env, table: table, base: chain, space: p.Space}
+		start := lane{state: state{*b, memory}, weight: p.Weight}
+		for _, l := range w.walk(chain, []lane{start}, 0) {
+			w.policy(chain, l)
+		}
+		return w.ends
+	})
+}
+
+type state struct {
+	Buffer
+	memory Memory
+}
+
+// A lane is one way through a chain.
+type lane struct {
+	state
+	weight choice.Weight
+	log    *trace.Log
+	passed int
+}
+
+// An end tells the ends of a walk apart. Accepted packets in the same state are alike, whichever rule took them.
+type end struct {
+	state
+	cause trace.Cause
+	rule  *model.Rule
+}
+
+type walker struct {
+	env   *Env
+	table *model.Table
+	base  *model.Chain
+	space *choice.Space
+
+	ends  []choice.Branch[*Judgement]
+	index map[end]int
+}
+
+// A crossing collects where the lanes go from one rule.
+type crossing struct {
+	next, returned []lane
+	calls          []call
+}
+
+type call struct {
+	verdict *model.Verdict
+	lanes   []lane
+}
+
+// walk is ipt_do_table and nft_do_chain. It returns the lanes that come back from the chain without a verdict.
+func (w *walker) walk(chain *model.Chain, lanes []lane, depth int) []lane {
+	var returned []lane
+	e := w.evaluator(nil)
+	for i := 0; i < len(chain.Rules) && len(lanes) > 0 && !w.space.Exhausted(); i++ {
+		rule := &chain.Rules[i]
+		if e.state = &lanes[0].state; len(lanes) == 1 && rule != w.env.Watch && e.preview(rule) == missed {
+			lanes[0].passed++
+			continue
+		}
+		var x crossing
+		for _, l := range lanes {
+			w.cross(chain, rule, l, &x)
+		}
+		for _, c := range x.calls {
+			if depth == maxDepth {
+				w.env.Loop = rule
+				w.space.Exhaust()
+				return nil
+			}
+			back := w.walk(w.table.Chain(c.verdict.Chain), w.merge(c.lanes), depth+1)
+			if c.verdict.Kind == model.Goto {
+				x.returned = append(x.returned, back...)
+			} else {
+				x.next = append(x.next, back...)
+			}
+		}
+		returned, lanes = append(returned, x.returned...), w.merge(x.next)
+	}
+	return w.merge(append(returned, lanes...))
+}
+
+// cross takes one lane over one rule, every way that it can go.
+func (w *walker) cross(chain *model.Chain, rule *model.Rule, from lane, x *crossing) {
+	w.space.Explore(from.weight, func(p *choice.Path) {
+		l := from
+		e := w.evaluator(&l.state)
+		fate := e.preview(rule)
+		if fate == undecided {
+			e.path = p
+			fate = e.run(chain, rule)
+		}
+		l.weight = p.Weight
+		step := trace.Step{Event: trace.Matched, Chain: chain, Rule: rule, Clause: e.clause, Verdict: e.verdict, At: rule.At, Doubt: p.Doubts > 0, Cause: fate.cause()}
+		if fate == missed && !e.asked && rule != w.env.Watch {
+			l.passed++
+			x.next = append(x.next, l)
+			return
+		}
+		if fate == missed {
+			step.Event = trace.Missed
+		}
+		w.note(&l, step)
+		switch fate {
+		case missed, continued:
+			x.next = append(x.next, l)
+		case returns:
+			x.returned = append(x.returned, l)
+		case jumps:
+			x.call(e.verdict, l)
+		default:
+			w.finish(l, step, e.reject)
+		}
+	})
+}
+
+func (x *crossing) call(v *model.Verdict, l lane) {
+	if last := len(x.calls) - 1; last >= 0 && *x.calls[last].verdict == *v {
+		x.calls[last].lanes = append(x.calls[last].lanes, l)
+	} else {
+		x.calls = append(x.calls, call{v, []lane{l}})
+	}
+}
+
+func (w *walker) policy(chain *model.Chain, from lane) {
+	w.space.Explore(from.weight, func(p *choice.Path) {
+		l, step := from, trace.Step{Event: trace.Policy, Chain: chain, At: chain.Base.PolicyAt}
+		drop := chain.Base.Policy == model.Drop
+		if chain.Base.Policy == 0 && filters(w.table, chain) {
+			q := choice.Question{Kind: choice.MissingPolicy, Host: w.env.Host.Name, Subject: chain.Name, Answers: []string{"accept", "drop"}, At: chain.At}
+			drop, step.Doubt = p.Ask(q) == "drop", true
+		}
+		if drop {
+			step.Cause = trace.ByPolicy
+		}
+		l.weight = p.Weight
+		w.note(&l, step)
+		w.finish(l, step, nil)
+	})
+}
+
+func (w *walker) note(l *lane, s trace.Step) {
+	s.Host, s.Hook, s.In, s.Out, s.Table, s.Passed = w.env.Host, w.env.Hook, w.env.In, w.env.Out, w.table, l.passed
+	if s.Cause != 0 || s.Event == trace.Missed {
+		s.Probe = w.evaluator(new(l.state)).probe
+	}
+	if s.Event != trace.Missed {
+		w.space.Rely(s.At)
+	}
+	l.log, l.passed = l.log.With(l.Stamp(s)), 0
+}
+
+func (w *walker) finish(l lane, last trace.Step, reject *model.Reject) {
+	key := end{state: l.state, cause: last.Cause}
+	if last.Cause != 0 {
+		key.rule = last.Rule
+	}
+	if i, ok := w.index[key]; ok && w.ends[i].Value.Reject == reject {
+		w.ends[i].Weight = w.space.Add(w.ends[i].Weight, l.weight)
+		return
+	}
+	if w.index == nil {
+		w.index = map[end]int{}
+	}
+	w.index[key] = len(w.ends)
+	j := &Judgement{Buffer: l.Buffer, Memory: l.memory, Cause: last.Cause, Reject: reject, Log: l.log}
+	w.ends = append(w.ends, choice.Branch[*Judgement]{Value: j, Weight: l.weight})
+}
+
+// merge joins lanes that are in the same state. The first one's steps stand for them all.
+func (w *walker) merge(lanes []lane) []lane {
+	if len(lanes) < 2 {
+		return lanes
+	}
+	merged, index := lanes[:0], make(map[state]int, len(lanes))
+	for _, l := range lanes {
+		if i, ok := index[l.state]; ok {
+			merged[i].weight = w.space.Add(merged[i].weight, l.weight)
+		} else {
+			index[l.state], merged = len(merged), append(merged, l)
+		}
+	}
+	if len(merged) > maxLanes {
+		w.space.Exhaust()
+	}
+	return merged
+}
+
+func (w *walker) evaluator(s *state) *evaluator {
+	return &evaluator{Env: w.env, state: s, table: w.table, base: w.base, space: w.space}
+}

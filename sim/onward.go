@@ -1,0 +1,59 @@
+package sim
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/cni"
+	"github.com/whydrop/whydrop/sim/internal/explain"
+	"github.com/whydrop/whydrop/sim/internal/fabric"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+// mostBackends bounds the back ends of a proxy that are tried.
+const mostBackends = 8
+
+// goOnward follows the outcomes that reach a userspace proxy through its second connection. It returns the predicate for the summary.
+func (t *telling) goOnward(r *Result) (predicate string) {
+	for i, o := range t.traced.Outcomes[:min(len(t.traced.Outcomes), mostPaths)] {
+		if o.Verdict != trace.Connected || o.Server.Undumped {
+			continue
+		}
+		called, reached := netip.AddrPortFrom(t.Flow.To, t.Flow.DstPort), netip.AddrPortFrom(o.Delivered.Dst, o.Delivered.DstPort)
+		proxy, found := t.Glossary.Proxy(o.Server, t.Flow.Proto, called, reached)
+		next := t.throughProxy(o, proxy)
+		if !found || next == nil {
+			continue
+		}
+		t.onward = append(t.onward, next)
+		r.Outcomes[i].Onward = &Onward{Proxy: proxy.Name, Flow: next.flow, Verdict: Verdict(next.traced.Verdict), Summary: next.Summary(next.traced, ""), Outcomes: next.outcomes()}
+		if guess := (Assumption{Text: proxy.Assumption}); guess.Text != "" && !slices.ContainsFunc(r.Assumptions, func(a Assumption) bool { return a.Text == guess.Text }) {
+			r.Assumptions = append(r.Assumptions, guess)
+		}
+		if predicate == "" && o.Likeliest && t.traced.Verdict == trace.Connected {
+			predicate = t.Onward(proxy.Name, o, &next.Narrator, next.traced)
+		}
+	}
+	return predicate
+}
+
+// throughProxy traces a proxy's connection to the first back end that it cannot reach, or else to its first.
+func (t *telling) throughProxy(o *fabric.Outcome, proxy cni.Proxy) *telling {
+	var first *telling
+	for _, backend := range proxy.Backends[:min(len(proxy.Backends), mostBackends)] {
+		f := Flow{From: o.Server.Name, To: explain.End(t.Flow.Proto, backend.Addr(), backend.Port()), Proto: t.flow.Proto, Size: t.flow.Size, User: proxy.User}
+		flow, err := t.resolve(f)
+		if err != nil {
+			continue
+		}
+		flow.From, flow.Assume = proxy.Source, t.Flow.Assume
+		next, err := t.tell(f, flow)
+		if err == nil && next.traced.Verdict != trace.Connected {
+			return next
+		}
+		if err == nil && first == nil {
+			first = next
+		}
+	}
+	return first
+}

@@ -1,0 +1,95 @@
+package sim
+
+import (
+	"github.com/whydrop/whydrop/sim/internal/explain"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/netfilter"
+	"github.com/whydrop/whydrop/sim/internal/packet"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+var stepKinds = [...]StepKind{
+	trace.Sent: StepSend, trace.Matched: StepRule, trace.Missed: StepRule, trace.Policy: StepPolicy, trace.Tracked: StepConntrack,
+	trace.Translated: StepNAT, trace.Routed: StepRoute, trace.Rerouted: StepRoute, trace.Resolved: StepNeighbour, trace.Bridged: StepBridge,
+	trace.Wrapped: StepTunnel, trace.Unwrapped: StepTunnel, trace.Balanced: StepBalance, trace.Transmitted: StepTransmit,
+	trace.Received: StepReceive, trace.Delivered: StepDeliver, trace.Stopped: StepStop,
+}
+
+func (t *telling) steps(steps []*trace.Step) []Step {
+	// The packets after the first each way mostly repeat it, so they are dull unless one is stopped.
+	lively := map[packet.Leg]bool{packet.Request: true, packet.Reply: true, packet.Error: true, packet.Neighbour: true}
+	for _, s := range steps {
+		lively[s.Packet.Leg] = lively[s.Packet.Leg] || s.Cause != 0
+	}
+	path := make([]Step, len(steps))
+	var before *trace.Step
+	for i, s := range steps {
+		path[i] = t.step(before, s)
+		path[i].Dull = path[i].Dull || !lively[s.Packet.Leg]
+		before = s
+	}
+	return path
+}
+
+func (t *telling) step(before, s *trace.Step) Step {
+	step := Step{
+		Leg: Leg(s.Packet.Leg), Kind: stepKinds[s.Event], Host: s.Host.Name, Hook: s.Hook.String(), In: portName(s.In), Out: portName(s.Out),
+		Quote: t.quoteStep(s), Missed: s.Passed, Packet: describePacket(&s.Packet),
+	}
+	step.Packet.Mark, step.Packet.ConnMark, step.Packet.State = s.Mark, s.ConnMark, netfilter.StateName(s.State)
+	if s.Chain != nil {
+		step.Table, step.Chain = s.Table.Name, s.Chain.Name
+	}
+	changes := explain.Changes(before, s)
+	for _, c := range changes {
+		step.Changes = append(step.Changes, Change(c))
+	}
+	step.Text, step.Dull = t.Step(s, changes)
+	switch {
+	case s.Cause != 0:
+		step.Tone = ToneDrop
+	case s.Doubt:
+		step.Tone = ToneDoubt
+	case len(changes) > 0, s.Event == trace.Wrapped, s.Event == trace.Unwrapped:
+		step.Tone = ToneRewrite
+	case s.Event == trace.Delivered && s.Packet.Leg != packet.Error:
+		step.Tone = ToneDelivery
+	}
+	return step
+}
+
+func portName(dev *model.Interface) string {
+	switch {
+	case dev == nil:
+		return ""
+	case dev.Shared && len(dev.Candidates) == 1:
+		return dev.Candidates[0]
+	default:
+		return dev.Name
+	}
+}
+
+func describePacket(p *packet.Packet) Packet {
+	out := Packet{
+		Proto: p.Proto.String(), Src: explain.End(0, p.Src, 0), Dst: explain.End(0, p.Dst, 0), SrcPort: int(p.SrcPort), Flags: netfilter.FlagNames(p.Flags), MSS: int(p.MSS),
+		Type: int(p.Type), Code: int(p.Code), MTU: int(p.MTU), TTL: int(p.TTL), Length: int(p.Length), DontFragment: p.DF, VLAN: int(p.VLAN), VNI: p.VNI,
+	}
+	switch {
+	case p.ARP:
+		out.Proto, out.Code = "arp", 0
+	case p.HasPorts():
+		out.DstPort = int(p.DstPort)
+	case p.IsDiscovery():
+		out.Target = p.Target.String()
+	}
+	if p.SrcMAC != 0 {
+		out.SrcMAC, out.DstMAC = p.SrcMAC.String(), p.DstMAC.String()
+	}
+	if p.Tunnel != nil {
+		out.Tunnel = string(p.Tunnel.Kind)
+	}
+	if p.Inner != nil {
+		out.Inner = new(describePacket(p.Inner))
+	}
+	return out
+}

@@ -1,0 +1,201 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/cni"
+	"github.com/whydrop/whydrop/sim/internal/fabric"
+	"github.com/whydrop/whydrop/sim/internal/infer"
+	"github.com/whydrop/whydrop/sim/internal/mask"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// maxSize is the most data that one IPv4 datagram holds.
+const maxSize = 65507
+
+func fieldError(field, format string, args ...any) *Error {
+	return &Error{Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// resolve checks a flow and turns its names into addresses.
+func (n *Network) resolve(f Flow) (fabric.Flow, error) {
+	flow := fabric.Flow{SrcPort: uint16(f.SourcePort), Size: int32(f.Size), TTL: uint8(f.TTL)}
+	flow.In, flow.Out = strings.TrimSpace(f.In), strings.TrimSpace(f.Out)
+	flow.User, flow.Group, _ = strings.Cut(strings.TrimSpace(f.User), ":")
+	proto := strings.ToLower(strings.TrimSpace(f.Proto))
+	flow.Proto = map[string]model.Proto{"": model.TCP, "tcp": model.TCP, "udp": model.UDP, "icmp": model.ICMP, "icmpv6": model.ICMP}[proto]
+	switch {
+	case flow.Proto == 0:
+		return flow, &Error{Field: "proto", Message: fmt.Sprintf("the protocol %q is not tcp, udp or icmp", f.Proto), Choices: []string{"tcp", "udp", "icmp"}}
+	case f.SourcePort < 0 || f.SourcePort > 65535:
+		return flow, fieldError("sport", "the source port %d is not between 1 and 65535", f.SourcePort)
+	case f.Size < 0 || f.Size > maxSize:
+		return flow, fieldError("size", "the size %d is not between 1 and %d bytes", f.Size, maxSize)
+	case f.TTL < 0 || f.TTL > 255:
+		return flow, fieldError("ttl", "the TTL %d is not between 1 and 255", f.TTL)
+	}
+	from := strings.TrimSpace(f.From)
+	flow.From, _ = n.parseAddr(from)
+	if err := n.resolveTo(strings.TrimSpace(f.To), &flow); err != nil {
+		return flow, err
+	}
+	if err := n.resolveFrom(from, &flow); err != nil {
+		return flow, err
+	}
+	if f.Self != "" {
+		var ok bool
+		if flow.Self, ok = n.parseAddr(strings.TrimSpace(f.Self)); !ok || flow.Self.Is4() != flow.To.Is4() {
+			return flow, fieldError("self", "the host's own address %q is not an address of the flow's family", f.Self)
+		}
+	}
+	return flow, nil
+}
+
+func (n *Network) parseAddr(text string) (netip.Addr, bool) {
+	addr, err := netip.ParseAddr(strings.Trim(mask.Replace(text, n.world.Masks), "[]"))
+	return addr.Unmap().WithZone(""), err == nil
+}
+
+// looksNumeric reports whether a word can only have been meant as an address.
+func looksNumeric(word string) bool {
+	return strings.Trim(word, "0123456789./") == "" || strings.Count(word, ":") > 1
+}
+
+func (n *Network) resolveFrom(name string, flow *fabric.Flow) error {
+	e := n.started()
+	hosts := e.fabric.Hosts
+	if i := slices.IndexFunc(hosts, func(h *model.Host) bool { return h.Name == name }); i >= 0 && (!flow.From.IsValid() || hosts[i].StandIn.Source == nil) {
+		flow.Sender, flow.From = name, netip.Addr{}
+		return nil
+	}
+	if !flow.From.IsValid() {
+		target, err := e.glossary.Resolve(name)
+		switch {
+		case name == "":
+			return &Error{Field: "from", Message: "the flow needs a sender: a host or an address", Choices: n.hostNames()}
+		case looksNumeric(name) || strings.Contains(name, ":"):
+			return fieldError("from", "the sender %q is not an address; a source port is given apart from it", name)
+		case errors.Is(err, cni.ErrUnknownName):
+			return &Error{Field: "from", Message: fmt.Sprintf("the sender %q is not an address, or a host or pod of the paste", name), Choices: n.hostNames()}
+		case err != nil:
+			return fieldError("from", "%s", err)
+		}
+		flow.From = ofFamily(target.Addrs, flow.To)
+	}
+	switch {
+	case flow.From.Is4() != flow.To.Is4():
+		return fieldError("from", "%s and %s are not of one family", flow.From, flow.To)
+	case flow.From.IsMulticast() || flow.From.IsUnspecified():
+		return fieldError("from", "no machine sends from %s", flow.From)
+	}
+	return nil
+}
+
+func (n *Network) hostNames() []string {
+	names := make([]string, len(n.world.Hosts))
+	for i, h := range n.world.Hosts {
+		names[i] = h.Name
+	}
+	return names
+}
+
+// ofFamily returns the first address of the family of like, or else the first.
+func ofFamily(addrs []netip.Addr, like netip.Addr) netip.Addr {
+	return addrs[max(slices.IndexFunc(addrs, func(a netip.Addr) bool { return a.Is6() == like.Is6() }), 0)]
+}
+
+// splitPort parts ADDR:PORT, [ADDR]:PORT or NAME:PORT. A bare IPv6 address has no port.
+func splitPort(to string) (name, port string) {
+	at := strings.LastIndexByte(to, ':')
+	if at < 0 || strings.Count(to, ":") > 1 && !strings.HasSuffix(to[:at], "]") {
+		return to, ""
+	}
+	return to[:at], to[at+1:]
+}
+
+func (n *Network) resolveTo(to string, flow *fabric.Flow) error {
+	name, port := splitPort(to)
+	var ports []*cni.Port
+	var ok bool
+	if flow.To, ok = n.parseAddr(name); !ok {
+		target, err := n.findTarget(name)
+		if err != nil {
+			return err
+		}
+		flow.To, ports = ofFamily(target.Addrs, flow.From), target.Ports
+	}
+	if flow.To.IsMulticast() || flow.To.IsUnspecified() || flow.To == netip.AddrFrom4([4]byte{255, 255, 255, 255}) {
+		return fieldError("to", "%s is not one machine's address; broadcast and multicast flows are not simulated", flow.To)
+	}
+	if flow.Proto == model.ICMP {
+		if port != "" {
+			return fieldError("to", "a ping has no port, but the destination is %q", to)
+		}
+		return nil
+	}
+	ports = slices.DeleteFunc(slices.Clone(ports), func(p *cni.Port) bool { return p.Proto != flow.Proto || port != "" && p.Name != port })
+	number, err := strconv.ParseUint(port, 10, 16)
+	switch {
+	case err == nil && number > 0:
+		flow.DstPort = uint16(number)
+	case len(ports) == 1:
+		flow.DstPort = ports[0].Port
+	case port == "":
+		return fieldError("to", "%s needs a port, as in %s", flow.Proto, netip.AddrPortFrom(flow.To, 443))
+	default:
+		return fieldError("to", "the port %q is not a number between 1 and 65535", port)
+	}
+	return nil
+}
+
+func (n *Network) findTarget(name string) (cni.Target, error) {
+	e := n.started()
+	if i := slices.IndexFunc(e.fabric.Hosts, func(h *model.Host) bool { return h.Name == name }); i >= 0 {
+		if addrs := mainAddresses(e.fabric.Hosts[i]); len(addrs) > 0 {
+			return cni.Target{Addrs: addrs}, nil
+		}
+		return cni.Target{}, fieldError("to", "the paste shows no address of %s; give the address instead", name)
+	}
+	target, err := e.glossary.Resolve(name)
+	switch {
+	case name == "":
+		return target, fieldError("to", "the flow needs a destination, as ADDR:PORT")
+	case err == nil:
+		return target, nil
+	case looksNumeric(name):
+		return target, fieldError("to", "the destination %q is not an address", name)
+	case errors.Is(err, cni.ErrUnknownName):
+		return target, fieldError("to", "the destination %q is not an address, or a host, pod or service of the paste; names are not looked up in DNS", name)
+	default:
+		return target, fieldError("to", "%s", err)
+	}
+}
+
+// mainAddresses returns a host's global addresses, those of its own cards before those that serve its guests.
+func mainAddresses(h *model.Host) []netip.Addr {
+	var own, rest []netip.Addr
+	for _, dev := range h.Interfaces {
+		for _, a := range dev.Addrs {
+			switch addr := a.Prefix.Addr(); {
+			case !addr.IsGlobalUnicast() || cni.HoldsServiceAddrs(dev.Name):
+			case infer.ForGuests(dev.Name) || cni.IsVirtualBoxNAT(addr):
+				rest = append(rest, addr)
+			default:
+				own = append(own, addr)
+			}
+		}
+	}
+	return append(own, rest...)
+}
+
+// normalised returns the flow as a Result shows it.
+func (f Flow) normalised() Flow {
+	f.From, f.To, f.Proto = strings.TrimSpace(f.From), strings.TrimSpace(f.To), cmp.Or(strings.ToLower(strings.TrimSpace(f.Proto)), "tcp")
+	return f
+}

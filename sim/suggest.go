@@ -1,0 +1,133 @@
+package sim
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/cni"
+	"github.com/whydrop/whydrop/sim/internal/explain"
+	"github.com/whydrop/whydrop/sim/internal/infer"
+	"github.com/whydrop/whydrop/sim/internal/model"
+)
+
+// mostSuggestions bounds each list of Suggestions.
+const mostSuggestions = 200
+
+// outsider is an address from the range kept for documentation, and so nobody's.
+const outsider = "203.0.113.200"
+
+type suggester struct {
+	Suggestions
+	glossary *cni.Glossary
+}
+
+// Suggest returns values for a flow's fields: hosts, pods, services, listeners and forwarded ports.
+func (n *Network) Suggest() Suggestions {
+	e := n.started()
+	s := suggester{Suggestions{From: []Suggestion{}, To: []Suggestion{}, Interfaces: []string{}, Flows: n.loggedFlows()}, e.glossary}
+	for _, h := range e.fabric.Hosts {
+		if h.StandIn.Source == nil {
+			suggest(&s.From, Suggestion{Value: h.Name, Label: "host"})
+		}
+	}
+	suggest(&s.From, Suggestion{Value: outsider, Label: "a machine outside"})
+	for _, service := range e.glossary.Services() {
+		for _, port := range service.Ports {
+			if len(service.Addrs) > 0 {
+				s.to(port.Proto, service.Addrs[0], port.Port, "service "+service.Title())
+			}
+		}
+	}
+	for _, h := range e.fabric.Hosts {
+		s.host(h)
+	}
+	for _, pod := range n.world.Cluster.Pods {
+		if len(pod.Addrs) > 0 && len(e.fabric.Owners(pod.Addrs[0])) == 0 {
+			suggest(&s.From, Suggestion{Value: pod.Addrs[0].String(), Label: "pod " + cni.PodName(pod)})
+			s.to(model.ICMP, pod.Addrs[0], 0, "pod "+cni.PodName(pod))
+		}
+	}
+	n.showMasked(&s.Suggestions)
+	return s.Suggestions
+}
+
+func suggest(list *[]Suggestion, s Suggestion) {
+	if len(*list) < mostSuggestions && !slices.ContainsFunc(*list, func(old Suggestion) bool { return old.Value == s.Value && old.Proto == s.Proto }) {
+		*list = append(*list, s)
+	}
+}
+
+func (s *suggester) to(proto model.Proto, addr netip.Addr, port uint16, label string) {
+	if len(s.To) < mostSuggestions {
+		suggest(&s.To, Suggestion{Value: explain.End(proto, addr, port), Label: label, Proto: proto.String()})
+	}
+}
+
+func (s *suggester) host(h *model.Host) {
+	for _, name := range infer.InterfaceNames(h) {
+		if len(s.Interfaces) < mostSuggestions {
+			addOnce(&s.Interfaces, name)
+		}
+	}
+	addrs := mainAddresses(h)
+	for _, addr := range addrs {
+		suggest(&s.From, Suggestion{Value: addr.String(), Label: h.Name})
+	}
+	s.forwardedPorts(h, addrs)
+	for _, k := range h.Sockets {
+		addr := k.Addr
+		if i := slices.IndexFunc(addrs, func(a netip.Addr) bool { return a.Is4() && k.V4 || a.Is6() && k.V6 }); !addr.IsValid() && i >= 0 {
+			addr = addrs[i]
+		}
+		if addr.IsValid() {
+			s.to(k.Proto, addr, k.Port, strings.TrimSpace(k.Process+" listening on "+h.Name))
+		}
+	}
+	for _, addr := range addrs {
+		s.to(model.ICMP, addr, 0, h.Name)
+	}
+	for _, r := range h.Routes {
+		if r.Type == model.Unicast && r.Dst.IsSingleIP() && r.Dst.Addr().IsGlobalUnicast() && len(s.From) < mostSuggestions {
+			suggest(&s.From, Suggestion{Value: r.Dst.Addr().String(), Label: "behind " + h.Name + "'s " + r.NextHops[0].Device})
+		}
+	}
+}
+
+func (s *suggester) forwardedPorts(h *model.Host, own []netip.Addr) {
+	for _, t := range h.Tables {
+		for _, c := range t.Chains {
+			for i := 0; i < len(c.Rules) && len(s.To) < mostSuggestions; i++ {
+				g := cni.GistOf(&c.Rules[i])
+				if !g.Dst.IsValid() && len(own) > 0 {
+					g.Dst = own[0]
+				}
+				if _, forwards := g.Target(); forwards && g.Port != 0 && g.Dst.IsValid() && g.Proto != 0 {
+					s.to(g.Proto, g.Dst, g.Port, "forwarded by "+h.Name)
+				}
+			}
+		}
+	}
+}
+
+// loggedFlows returns the flows of the paste's tcpdump and kernel LOG lines.
+func (n *Network) loggedFlows() []Flow {
+	const most = 20
+	var flows []Flow
+	for _, f := range n.input.Files {
+		for _, sign := range []string{" SRC=", " > "} {
+			for rest := f.Text; len(flows) < most; {
+				at := strings.Index(rest, sign)
+				if at < 0 {
+					break
+				}
+				line, after, _ := strings.Cut(rest[strings.LastIndexByte(rest[:at], '\n')+1:], "\n")
+				if flow, ok := FlowFromLog(line); ok {
+					addOnce(&flows, flow)
+				}
+				rest = after
+			}
+		}
+	}
+	return flows
+}
