@@ -60,7 +60,7 @@ func (s *surround) Transmit(t *kernel.Trip, h *kernel.Host, dev *model.Interface
 // wants reports whether an interface on a shared wire would take a frame.
 func (s *surround) wants(l *link, p packet.Packet) bool {
 	switch {
-	case p.SrcMAC != 0 && p.SrcMAC == l.MAC:
+	case p.SrcMAC == l.MAC && p.DstMAC.Group():
 		return false
 	case p.DstMAC == 0:
 		return l.host.Router.IsLocal(p.Target)
@@ -110,7 +110,7 @@ func (s *surround) toMachines(t *kernel.Trip, l *link, p packet.Packet) bool {
 		m = s.machineWith(p.DstMAC, l)
 	}
 	switch {
-	case m != nil && m.card.MAC != p.SrcMAC:
+	case m != nil && (m.card.MAC != p.SrcMAC || !p.DstMAC.Group()):
 		s.toMachine(t, m, p)
 	case p.DstMAC == 0:
 		s.carry(t, nil, l, p) // a link without addresses has whatever lies beyond as its gateway
