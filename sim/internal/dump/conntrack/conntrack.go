@@ -58,7 +58,7 @@ func grammar(w *listing.Words, _ *model.Connection) (c model.Connection, ok bool
 	readFields(&c, w)
 	hasPorts := proto == model.TCP || proto == model.UDP
 	if !c.Original.Dst.IsValid() || !c.Reply.Dst.IsValid() || hasPorts && c.Reply.DstPort == 0 && c.Original.SrcPort != 0 {
-		w.Lacks("the reply's addresses and ports")
+		w.Lacks("the reply's tuple")
 	}
 	return c, true
 }

@@ -39,6 +39,7 @@ func isKind(w *listing.Words, dev *linkSpec) bool {
 func isOtherKind(text string) bool {
 	first, rest, _ := strings.Cut(text, " ")
 	return len(first) > 2 && first[0] >= 'a' && listing.IsDevice(first) && strings.Contains(rest, "numtxqueues ") && rest[0] >= 'a' &&
+		!strings.HasPrefix(rest, "on ") && !strings.HasPrefix(rest, "off ") &&
 		!listing.Among(first, "off none eui64 random stable_secret addrgenmode link-netns permaddr brd")
 }
 
@@ -71,7 +72,9 @@ func (dev *linkSpec) readDetails(w *listing.Words) {
 const linuxVXLANPort = 8472
 
 func (dev *linkSpec) readLinkAddress(linkType string, w *listing.Words) {
-	dev.LinkType = linkType
+	if dev.LinkType = linkType; strings.Contains(linkType, ":") {
+		w.Stray()
+	}
 	if next := w.Peek(); linkType == "ether" && !listing.Among(next, "brd promiscuity") {
 		dev.MAC = w.MAC()
 	} else if _, ok := listing.MAC(next); ok {
@@ -100,7 +103,7 @@ func (dev *linkSpec) readCommonOption(key string, w *listing.Words) bool {
 	case listing.Among(key, bareDetails) || key[0] == '<' && strings.HasSuffix(key, ">"):
 	case listing.Among(key, valuedDetails):
 		w.Word("a value")
-	case strings.Contains(strings.Trim(key, "_"), "_") && w.Peek() != "" && !strings.Contains(w.Peek(), "_"):
+	case strings.Contains(strings.Trim(key, "_"), "_") && !strings.Contains(w.Peek(), "_"):
 		w.Next()
 	default:
 		return false

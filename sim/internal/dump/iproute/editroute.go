@@ -67,8 +67,10 @@ func (e *edit) route() error {
 	case !leadsNowhere(r.Type) && !spec.hop.Via.IsValid() && len(spec.NextHops) == 0:
 		r.Scope = model.ScopeLink
 	}
-	if via := spec.hop.Via; via.IsValid() && model.FamilyOf(via) != rtnl.Family(&r) && !slices.Contains(e.args, "inet6") {
-		return fmt.Errorf("the gateway %s is not of the route's family", via)
+	for _, hop := range r.NextHops {
+		if hop.Via.IsValid() && model.FamilyOf(hop.Via) != rtnl.Family(&r) && !slices.Contains(e.args, "inet6") {
+			return fmt.Errorf("the gateway %s is not of the route's family", hop.Via)
+		}
 	}
 	return rtnl.AddRoute(e.host, r, e.mode())
 }

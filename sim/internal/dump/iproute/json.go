@@ -56,7 +56,7 @@ func jsonKind(head string) string {
 		return "link"
 	case strings.HasPrefix(first, `[{"priority":`) && has(`"src":`):
 		return "rule"
-	case has(`"dst":`) && has(`"state":[`):
+	case has(`"dst":`) && (has(`"state":[`) || has(`"proxy":`)):
 		return "neighbour"
 	case has(`"dst":`) && has(`"flags":[`):
 		return "route"

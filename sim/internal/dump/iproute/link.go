@@ -90,7 +90,7 @@ func readLinkHead(w *listing.Words, above *linkRow) (row linkRow, ok bool) {
 		row.addrs = []model.Address{readAddress(w)}
 	case brief:
 		row.addrs = dev.readBrief(w)
-		return row, above != nil && above.dev.brief || above == nil && (w.Command != nil || len(row.addrs) > 0 || dev.flagged)
+		return row, above != nil && above.dev.brief || above == nil && (w.Command != nil || len(row.addrs) > 0 || dev.flagged || dev.Name == "lo")
 	default:
 		dev.headed = true
 		dev.readFlags(w)

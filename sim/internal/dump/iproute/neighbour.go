@@ -43,7 +43,9 @@ func neighbourGrammar(w *listing.Words, above *model.Neighbour) (n model.Neighbo
 			setNeighbourState(&n, key)
 			stated = true
 		case listing.Among(key, "ref used probes proto"):
-			w.Word("a value")
+			if strings.HasSuffix(w.Word("a value"), "probes") { // iproute2 6.1 leaves out a space
+				w.Count()
+			}
 		case !listing.Among(key, "router extern_learn offload managed extern_valid"):
 			w.Stray()
 		}

@@ -60,7 +60,8 @@ func routeGrammar(w *listing.Words, above *routeSpec) (r routeSpec, ok bool) {
 	case next == "dev" && isNeighbour(w.Text):
 		return r, false
 	case next == "" && r.Type == 0: // the head of a multipath route, or any address on a line of its own
-		return r, dst == "default" || w.Clean() && strings.Contains(dst, "/") && (above != nil || w.Command != nil)
+		w.Doubt()
+		return r, w.Clean() && (above != nil || w.Command != nil || !r.Dst.IsValid())
 	case r.Type == 0 && !listing.Among(next, "via dev proto from tos table metric nhid encap scope src nexthop"):
 		return r, false
 	}

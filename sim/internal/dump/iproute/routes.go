@@ -59,7 +59,7 @@ func viewOfRows(l *listing.Listing[routeSpec]) routeView {
 		r := &l.Rows[i].Value
 		hasDefault = hasDefault || !r.continues && r.Dst.Bits() <= 0
 		// Other tables have no routes of the kernel's. A Calico pod has only the one to its gateway.
-		connected = connected || r.Type == 0 && !r.hop.Via.IsValid() && (r.Protocol == "kernel" || r.Src.IsValid() || r.Dst.Addr().IsLinkLocalUnicast())
+		connected = connected || r.Type <= model.Unicast && !r.hop.Via.IsValid() && (r.Protocol == "kernel" || r.Src.IsValid() || r.Dst.Addr().IsLinkLocalUnicast())
 		loopback = loopback || r.Table == model.LocalTable && r.Dst.Addr().IsLoopback()
 		has4, has6 = has4 || r.family == model.IPv4, has6 || r.family == model.IPv6
 	}

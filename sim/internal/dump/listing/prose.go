@@ -13,7 +13,8 @@ does did can cannot can't don't doesn't when then what which why how there here 
 // IsProse reports whether text reads as a sentence or a heading, and not as a piece of a listing.
 func IsProse(text string) bool {
 	text = strings.TrimSpace(text)
-	if n := len(text); n > 1 && strings.IndexByte(".?!:", text[n-1]) >= 0 && (isLower(text[n-2]) || text[n-2] == ')') && !strings.Contains(text, "::") {
+	last := text[strings.LastIndexByte(text, ' ')+1:]
+	if word := strings.TrimRight(last, ".?!:"); word != last && len(word) > 1 && Only(word[1:], letters+")") && !Only(word, hexDigits) {
 		return true
 	}
 	seen := 0
@@ -29,7 +30,6 @@ func IsProse(text string) bool {
 	return false
 }
 
-func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
 func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
@@ -59,7 +59,7 @@ func isRemark(text string) bool {
 func isSeam(word string, i int) bool {
 	before, tail := word[i-1], strings.TrimRight(word[i:], ",:.!?")
 	switch {
-	case tail == "" || isUpper(before):
+	case tail == "":
 		return false
 	case capitalised(tail) || tail == "I" || tail == "A" || strings.HasPrefix(tail, "I'") || foreign(tail):
 		return true

@@ -156,6 +156,11 @@ func (s *scanner[R]) rowAt(i int, above *R) bool {
 // An opening row has no command or earlier row to speak for it.
 func (s *scanner[R]) take(i int, opening bool) bool {
 	a, end := s.tryLine(i, s.above), i+1
+	if !a.isRow && !opening {
+		if row, ok := s.cutAtSeam(a.Text, 0); ok {
+			a = row
+		}
+	}
 	if !a.isRow {
 		inside := s.bounded || s.rows > 0 && i == s.extent && !IsProse(a.Text) && s.rowAt(end, s.above)
 		if inside {
@@ -164,11 +169,12 @@ func (s *scanner[R]) take(i int, opening bool) bool {
 		return inside
 	}
 	a, end = s.unwrap(a, i)
-	doubtful := false
+	midSentence := false
 	if !a.Clean() {
-		a, doubtful = s.unglue(a)
+		a, midSentence = s.unglue(a)
 	}
-	if !s.bounded && (opening && (doubtful || !a.Clean()) || !a.Clean() && a.hidden() == "" && IsProse(a.Text[a.trouble:])) && !s.followed(end, a.value) {
+	likeProse := !a.Clean() && a.hidden() == "" && IsProse(a.Text[a.trouble:])
+	if !s.bounded && (a.doubtful || likeProse || opening && (midSentence || !a.Clean())) && !s.followed(end, a.value) {
 		return false
 	}
 	if a.fault != "" {
@@ -205,6 +211,8 @@ func (s *scanner[R]) span(i, end int) model.Span {
 
 // followed reports whether line i is a clean row that may come after the given one.
 func (s *scanner[R]) followed(i int, row R) bool {
-	s.before = row
+	if s.before = row; i+1 < len(s.Block.Lines) && s.text(i) == "" {
+		i++
+	}
 	return s.rowAt(i, &s.before)
 }

@@ -20,6 +20,8 @@ type Words struct {
 	strays     []string
 	fault      string
 	short      bool // the fault is in the last word, or past it
+	loose      bool // the row ends in free text
+	doubtful   bool
 	trouble    int  // where the first stray or faulty word starts
 }
 
@@ -59,7 +61,7 @@ func (w *Words) More() bool { return w.fault == "" && w.Peek() != "" }
 // Rest reads all that is left.
 func (w *Words) Rest() string {
 	w.start, _ = w.find()
-	w.end = len(w.Text)
+	w.end, w.loose = len(w.Text), true
 	return w.Text[w.start:]
 }
 
@@ -74,6 +76,9 @@ func (w *Words) Take(phrase string) bool {
 	}
 	return true
 }
+
+// Doubt marks a row that may as well be a line of prose. It is taken only if another row follows it.
+func (w *Words) Doubt() { w.doubtful = true }
 
 // Stray marks the word last read as unknown.
 func (w *Words) Stray() {

@@ -164,21 +164,28 @@ func (c addressChange) commands(name string, alias bool, h *model.Host) (command
 	if !c.addr.IsValid() && !c.sized {
 		return nil
 	}
+	var old netip.Prefix
 	if dev := h.Interface(name); dev != nil && !alias {
 		if i := slices.IndexFunc(dev.Addrs, func(a model.Address) bool { return a.Prefix.Addr().Is4() }); i >= 0 {
-			c.addr = cmp.Or(c.addr, dev.Addrs[i].Prefix.Addr())
-			commands = append(commands, fmt.Sprintf("address del %s dev %s", dev.Addrs[i].Prefix, name))
+			old = dev.Addrs[i].Prefix
 		}
 	}
+	addr := cmp.Or(c.addr, old.Addr())
+	if addr == old.Addr() && !c.peer.IsValid() && (!c.sized || int(c.length) == old.Bits()) {
+		return nil
+	}
+	if old.IsValid() {
+		commands = append(commands, fmt.Sprintf("address del %s dev %s", old, name))
+	}
 	switch {
-	case !c.addr.Is4() || c.addr.IsUnspecified():
+	case !addr.Is4() || addr.IsUnspecified():
 		return commands
 	case c.peer.IsValid():
-		return append(commands, fmt.Sprintf("address add %s peer %s dev %s", c.addr, c.peer, name))
+		return append(commands, fmt.Sprintf("address add %s peer %s dev %s", addr, c.peer, name))
 	case !c.sized:
-		c.length = [4]uint32{8, 8, 16, 24}[c.addr.As4()[0]>>6]
+		c.length = [4]uint32{8, 8, 16, 24}[addr.As4()[0]>>6]
 	}
-	return append(commands, fmt.Sprintf("address replace %s/%d dev %s", c.addr, c.length, name))
+	return append(commands, fmt.Sprintf("address replace %s/%d dev %s", addr, c.length, name))
 }
 
 func translateARP(args []string, h *model.Host) ([]string, error) {

@@ -139,7 +139,7 @@ func linkOf(h *model.Host, addr netip.Addr, device, table string) string {
 	derived := !TableShown(h, model.MainTable, model.FamilyOf(addr))
 	for _, dev := range h.Interfaces {
 		for _, a := range dev.Addrs {
-			if derived && !dev.Down || a.Prefix.Addr() == addr && addr.Is4() {
+			if (derived || dev.Name == "lo") && !dev.Down || a.Prefix.Addr() == addr && addr.Is4() {
 				offer(dev.Name, a.Subnet(), 0)
 			}
 		}

@@ -24,8 +24,8 @@ func ssGrammar(w *listing.Words, above *row) (r row, ok bool) {
 	if w.Heading("Netid State", ssColumns) || w.Heading("State Recv-Q", ssColumns) || w.Heading("Netid Recv-Q", ssColumns) || w.Heading("Recv-Q Send-Q", ssColumns) {
 		return row{heading: true}, true
 	}
-	if first := w.Peek(); above != nil && (strings.HasPrefix(first, "skmem:") || strings.HasPrefix(first, "users:(") || strings.Contains(w.Text, " cwnd:")) {
-		w.Rest() // what -i and -m add, and what old versions put on a line of its own
+	if first := w.Peek(); w.Command != nil && first == "RTNETLINK" || above != nil && (strings.HasPrefix(first, "skmem:") || strings.Contains(w.Text, " cwnd:")) {
+		w.Rest() // what -i and -m add, or a complaint about a kind of socket that the kernel lacks
 		return r, true
 	}
 	netid, state := "", ""

@@ -69,10 +69,7 @@ func grammar(w *listing.Words, above *row) (r row, ok bool) {
 		return r, r.readSetting(w)
 	case w.Take("interface:"):
 		r = row{opensDevice: true, device: w.Device()}
-		// Other tools print such a line too.
-		if w.Command == nil && !strings.Contains(r.device, "wg") && !strings.Contains(r.device, "wire") {
-			w.Stray()
-		}
+		w.Doubt() // other tools print such a line too
 	case first == "peer:" && above != nil:
 		w.Next()
 		r = row{opensPeer: true, inPeer: true, publicKey: readKey(w)}
