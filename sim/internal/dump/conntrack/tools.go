@@ -74,16 +74,18 @@ func filters() []filter {
 		{"state", func(value string) (test, bool) {
 			return func(c *model.Connection) bool { return c.State == value }, listing.Among(value, states)
 		}},
-		{"n src-nat", func(string) (test, bool) {
-			return func(c *model.Connection) bool {
-				return c.Reply.Dst != c.Original.Src || c.Reply.DstPort != c.Original.SrcPort
-			}, true
-		}},
-		{"g dst-nat", func(string) (test, bool) {
-			return func(c *model.Connection) bool {
-				return c.Reply.Src != c.Original.Dst || c.Reply.SrcPort != c.Original.DstPort
-			}, true
-		}},
+		{"n src-nat", byChange(func(c *model.Connection) model.Tuple { return c.Reply.Reverse() }, func(c *model.Connection) model.Tuple { return c.Original })},
+		{"g dst-nat", byChange(func(c *model.Connection) model.Tuple { return c.Reply }, func(c *model.Connection) model.Tuple { return c.Original.Reverse() })},
+	}
+}
+
+// byChange picks the connections for which two tuples differ in their sources.
+func byChange(one, other func(*model.Connection) model.Tuple) func(string) (test, bool) {
+	return func(string) (test, bool) {
+		return func(c *model.Connection) bool {
+			a, b := one(c), other(c)
+			return a.Src != b.Src || a.SrcPort != b.SrcPort && (a.Proto == model.TCP || a.Proto == model.UDP)
+		}, true
 	}
 }
 

@@ -232,6 +232,8 @@ func (r *row) readSystem(w *listing.Words) {
 		if w.Next(); strings.ToLower(version) != version && version != "Unknown" || version == "" {
 			w.Want("a runtime and its version")
 		}
+	} else {
+		w.Stray() // the line may go on below
 	}
 }
 

@@ -25,7 +25,7 @@ func JSONHead(b *dump.Block) string {
 				head = append(head, c)
 			}
 		}
-		if n := min(len(head), 3); !strings.HasPrefix(`[{"`, string(head[:n])) && !strings.HasPrefix(string(head), `{"`) && !strings.HasPrefix(string(head), "[]") {
+		if start := strings.TrimPrefix(string(head[:min(len(head), 3)]), "["); !strings.HasPrefix(`{"`, start[:min(len(start), 2)]) && !strings.HasPrefix(start, "]") {
 			return ""
 		}
 	}

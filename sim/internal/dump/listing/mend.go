@@ -8,7 +8,8 @@ func (s *scanner[R]) unwrap(a attempt[R], i int) (attempt[R], int) {
 	for ; end < len(s.Block.Lines) && end-i < maxPieces; end++ {
 		width := len(s.Block.Lines[end-1].Text)
 		s.widest = max(s.widest, width)
-		if width < narrowestWrap || s.text(end) == "" || IsElision(s.text(end)) {
+		word, _, _ := strings.Cut(s.text(end), " ") // a mailer moves a long word down whole
+		if word == "" || width < narrowestWrap && (a.Clean() || width+len(word) < 2*narrowestWrap) || IsElision(s.text(end)) {
 			break
 		}
 		joined, ok := s.join(&a, end, width)

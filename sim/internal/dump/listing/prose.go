@@ -20,7 +20,7 @@ func IsProse(text string) bool {
 	seen := 0
 	for word := range strings.FieldsSeq(text) {
 		word = strings.TrimRight(word, ",:")
-		if seen == 0 && capitalised(word) || len(word) < 9 && Among(strings.ToLower(word), commonWords) || foreign(word) {
+		if seen == 0 && capitalised(word) && !Among(text, "True False") || len(word) < 9 && Among(strings.ToLower(word), commonWords) || foreign(word) {
 			return true
 		}
 		if seen++; seen == 16 {

@@ -22,7 +22,7 @@ type Words struct {
 	short      bool // the fault is in the last word, or past it
 	loose      bool // the row ends in free text
 	doubtful   bool
-	trouble    int  // where the first stray or faulty word starts
+	trouble    int // where the first stray or faulty word starts
 }
 
 // NewWords returns a cursor over a command's arguments.

@@ -72,7 +72,7 @@ func (r *ifconfigRow) readOldHead(w *listing.Words) {
 	w.Skip(len("encap:"))
 	r.linkType = linkTypeOf(w.Next())
 	for w.More() {
-		if word := w.Next(); word == "HWaddr" {
+		if word := w.Next(); word == "HWaddr" && w.More() {
 			r.readHardwareAddress(w)
 		} else if !listing.Among(word, encapWords) {
 			w.Stray()
