@@ -2,6 +2,7 @@ package paste
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -61,8 +62,9 @@ func shownByDump(words []string, w *model.World, h *model.Host) bool {
 			return shown
 		})
 	case program == "modprobe":
-		_, shown := h.Sysctls["net.bridge.bridge-nf-call-iptables"]
-		return shown
+		return slices.ContainsFunc(slices.Collect(maps.Keys(h.Sysctls)), func(name string) bool {
+			return strings.HasPrefix(name, "net.bridge.") || strings.Contains(name, "br_netfilter")
+		})
 	case program == "wg":
 		return slices.ContainsFunc(h.Interfaces, func(dev *model.Interface) bool { return dev.WireGuard.Shown && slices.Contains(words, dev.Name) })
 	default:
