@@ -92,6 +92,7 @@ func manyNodes(count int) workload {
 	rules := iptablesProxy(services)
 	for n := range count {
 		bridge := fmt.Sprintf("3: cni0: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu 1500 qdisc noqueue state UP\n    inet 10.200.%d.1/24 scope global cni0\n", n)
+		bridge += "4: veth0@if2: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu 1500 qdisc noqueue master cni0 state UP\n"
 		h := newHost(&out, fmt.Sprint("node", n), 10+n, bridge)
 		h.linef("10.200.%[1]d.0/24 dev cni0 proto kernel scope link src 10.200.%[1]d.1", n)
 		for other := range count {

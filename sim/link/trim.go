@@ -56,6 +56,7 @@ func trim(d *draft, receipt sim.Receipt, w *witness) *draft {
 		t.sections = append(t.sections, s)
 	}
 
+	t.pinHosts()
 	// Each draft is read anew, so what saves the most goes first.
 	t.try(slices.Concat(t.unusedHosts(), t.unreachedChains(), t.prose()))
 	t.try(slices.Concat(t.mirroredTables(), t.noise()))
@@ -151,6 +152,27 @@ func (t *trimmer) prose() []cut {
 		cuts = append(cuts, t.drop(run...))
 	}
 	return cuts
+}
+
+// pinHosts names the host of each dump that will have its file to itself, since Read would then name it after the file.
+func (t *trimmer) pinHosts() {
+	needed, unused := map[int]map[string]bool{}, map[int]bool{}
+	for _, s := range t.sections {
+		switch file := s.head.file; {
+		case s.Host == "":
+		case !t.needs.hosts[s.Host]:
+			unused[file] = true
+		case needed[file] == nil:
+			needed[file] = map[string]bool{s.Host: true}
+		default:
+			needed[file][s.Host] = true
+		}
+	}
+	for _, s := range t.sections {
+		if hosts := needed[s.head.file]; unused[s.head.file] && len(hosts) == 1 && hosts[s.Host] {
+			t.Input.Attributions = append(t.Input.Attributions, sim.Attribution{Place: s.Place, Host: s.Host})
+		}
+	}
 }
 
 // unusedHosts cuts each host that no packet meets.

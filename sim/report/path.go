@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/whydrop/whydrop/sim"
 )
@@ -47,17 +48,21 @@ func legRows(steps []sim.Step, firstNumber int, verbose bool) []row {
 			host = ""
 		}
 		lastHost = s.Host
-		stage := join(" ", s.Table, s.Chain)
-		if stage == "" {
-			stage = string(s.Kind)
-		}
-		text := s.Text
-		if s.Missed > 0 && verbose {
-			text += " (after " + count(s.Missed, "rule") + " missed)"
-		}
-		rows = append(rows, row{cells: []string{toneMark(s.Tone) + strconv.Itoa(firstNumber+i), host, stage, text, where(s.Place)}, tone: s.Tone})
+		rows = append(rows, row{cells: []string{toneMark(s.Tone) + strconv.Itoa(firstNumber+i), host, where(s.Place), stepText(s, verbose)}, tone: s.Tone})
 	}
 	return rows
+}
+
+// stepText has no place, which has a column of its own, and names the chain if the step's own words do not.
+func stepText(s sim.Step, verbose bool) string {
+	text := strings.Replace(s.Text, " ("+where(s.Place)+")", "", 1)
+	if !strings.Contains(text, s.Chain) {
+		text += " (" + join(" ", s.Table, s.Chain) + ")"
+	}
+	if s.Missed > 0 && verbose {
+		text += ", after " + count(s.Missed, "rule") + " missed"
+	}
+	return text
 }
 
 // toneMark carries a tone where there is no colour.
@@ -81,7 +86,7 @@ func packetText(p sim.Packet) string {
 		switch {
 		case p.Proto != "tcp" && p.Proto != "udp":
 			return addr
-		case slices.Contains([]byte(addr), ':'):
+		case strings.Contains(addr, ":"):
 			addr = "[" + addr + "]"
 		}
 		return addr + ":" + strconv.Itoa(port)

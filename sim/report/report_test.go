@@ -25,7 +25,7 @@ func dropped() *sim.Result {
 			Steps: []sim.Step{
 				{Leg: sim.LegRequest, Kind: sim.StepReceive, Host: "gw", Text: "comes in by eth0", Packet: syn},
 				{Leg: sim.LegRequest, Kind: sim.StepConntrack, Host: "gw", Text: "new", Dull: true},
-				{Leg: sim.LegRequest, Kind: sim.StepPolicy, Host: "gw", Table: "filter", Chain: "FORWARD", Text: "policy DROP", Tone: sim.ToneDrop, Quote: policy},
+				{Leg: sim.LegRequest, Kind: sim.StepPolicy, Host: "gw", Table: "filter", Chain: "FORWARD", Text: "policy DROP (gw.txt:10)", Tone: sim.ToneDrop, Quote: policy},
 			},
 		}},
 		Fixes:       []sim.Fix{{Text: "Accept port 80.", Verdict: sim.Connected, Edits: []sim.Edit{{Host: "gw", Command: "iptables -I FORWARD -p tcp --dport 80 -j ACCEPT"}}}},
@@ -37,7 +37,7 @@ func TestAResultAsText(t *testing.T) {
 	assert.Equal(t, `TIMEOUT: gw drops the request.
 
 stopped
-  gw, request: no rule accepts it [policy]
+  no rule accepts it [policy]
   gw.txt:10 | :FORWARD DROP [0:0]
             |          ^^^^
 
@@ -47,8 +47,8 @@ near miss
 
 path
   request: tcp 198.51.100.7:40000 -> 203.0.113.10:8080 SYN
-    1  gw  receive         comes in by eth0
-  x 3      filter FORWARD  policy DROP       gw.txt:10
+    1  gw             comes in by eth0
+  x 3      gw.txt:10  policy DROP (filter FORWARD)
   (1 routine step folded)
 
 fixes, each tried in the simulator
@@ -56,12 +56,13 @@ fixes, each tried in the simulator
       gw$ iptables -I FORWARD -p tcp --dport 80 -j ACCEPT
 
 assumed
-  - gw forwards. (--assume forwarding:gw=off)
+  - gw forwards.
+    if not: --assume forwarding:gw=off
 `, report.Result(dropped(), report.Options{}))
 }
 
 func TestVerboseFoldsNothingAndColourIsAskedFor(t *testing.T) {
-	assert.Contains(t, report.Result(dropped(), report.Options{Verbose: true}), "  2      conntrack")
+	assert.Contains(t, report.Result(dropped(), report.Options{Verbose: true}), "  2                 new\n")
 	assert.Contains(t, report.Result(dropped(), report.Options{Color: true}), "\x1b[1;31mTIMEOUT\x1b[0m")
 }
 

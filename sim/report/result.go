@@ -91,11 +91,11 @@ func share(probability float64) string {
 }
 
 func (p page) outcome(o sim.Outcome, which string) {
-	list(p, "stopped"+which, o.Stops, 3, p.stop)
+	list(p, "stopped"+which, o.Stops, 3, func(s sim.Stop) { p.stop(s, o.Summary) })
 	list(p, "near miss"+which, o.NearMisses, 3, func(m sim.NearMiss) { p.quote(m.Quote, sim.ToneDoubt, m.Text) })
 	if o.Behind != nil {
 		p.section("behind it" + which)
-		p.stop(*o.Behind)
+		p.stop(*o.Behind, "")
 	}
 	if len(o.Steps) > 0 {
 		p.section("path" + which)
@@ -118,8 +118,13 @@ func (p page) outcome(o sim.Outcome, which string) {
 	}
 }
 
-func (p page) stop(s sim.Stop) {
-	p.paragraph(join(" ", around("", join(", ", s.Host, string(s.Leg)), ":"), s.Text, "["+s.Reason+"]"))
+// stop leaves out its sentence if that has been said.
+func (p page) stop(s sim.Stop, said string) {
+	text := s.Text
+	if strings.Contains(said, strings.TrimSuffix(text, ".")) {
+		text = join(", ", around("the ", string(s.Leg), ""), around("at ", s.Host, ""))
+	}
+	p.paragraph(text + " [" + s.Reason + "]")
 	if s.Quote.Text != "" {
 		p.quote(s.Quote, sim.ToneDrop, "")
 	}
@@ -128,7 +133,7 @@ func (p page) stop(s sim.Stop) {
 func (p page) question(q sim.Question) {
 	p.item(placed(q.Text, q.Place))
 	p.command(q.Host, q.Command)
-	p.aside(assumeHint(q.ID, q.Answers))
+	p.aside(around("or answer: ", assumeHint(q.ID, q.Answers), ""))
 }
 
 // assumeHint spells the flag of `whydrop trace` that gives an answer.
@@ -136,7 +141,7 @@ func assumeHint(id string, answers []string) string {
 	if id == "" || len(answers) == 0 {
 		return ""
 	}
-	return "--assume " + shell.Quote(id) + "=" + strings.Join(answers, "|")
+	return "--assume " + shell.Quote(id) + "=" + shell.Quote(answers[0]) + around(" (or ", strings.Join(answers[1:], ", "), ")")
 }
 
 func (p page) suspect(s sim.Suspect) {
@@ -169,7 +174,8 @@ func (p page) assumption(a sim.Assumption) {
 	if a.Stated {
 		p.item(a.Text + " (as you said)")
 	} else {
-		p.item(a.Text + around(" (", assumeHint(a.ID, others), ")"))
+		p.item(a.Text)
+		p.aside(around("if not: ", assumeHint(a.ID, others), ""))
 	}
 	if p.verbose {
 		p.command(a.Host, a.Command)
