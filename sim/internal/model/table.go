@@ -58,6 +58,8 @@ type Chain struct {
 	Name  string
 	Rules []Rule
 	Base  *Base // nil unless a hook leads to it
+	// StandIn is set when the interfaces that a listing hid were worked out from the tool that wrote the rules.
+	StandIn Span
 
 	owner *Table
 }
