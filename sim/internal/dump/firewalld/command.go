@@ -93,10 +93,14 @@ func (e *edit) run() error {
 	if err := e.loadDirect(before.Direct); err != nil {
 		return err
 	}
-	if e.StandsIn {
-		return e.standIn(e.target.Host)
+	switch host, was, is := e.target.Host, before.plan(), e.Runtime.plan(); {
+	case !e.StandsIn:
+		return rewrite(host, was, is, e.at)
+	case slices.Equal(was, is) && host.Table(model.NFTables, model.Inet, Name) != nil:
+		return nil
+	default:
+		return e.standIn(host)
 	}
-	return rewrite(e.target.Host, before.plan(), e.Runtime.plan(), e.at)
 }
 
 func (e *edit) carryOut(o option) error {

@@ -115,11 +115,13 @@ func (s *section) readInto(state *State, c call, filtered bool, into *dump.Targe
 	if whole && !s.has(Missing) && (filtered || !s.has(Service) || !s.has(Port) || !s.has(RichRule)) {
 		s.entries = append(s.entries, entry{at: s.entries[len(s.entries)-1].at, kind: Missing})
 	}
-	into.Cut = into.Cut || s.has(Missing)
-	settings := s.settings(into)
+	keys := map[Kind]bool{}
 	for _, e := range s.entries {
+		keys[e.kind] = true
 		state.Modern = state.Modern || e.kind == Forward && e.value == "yes" || e.kind == ignored
 	}
+	into.Cut = into.Cut || keys[Missing]
+	settings := s.settings(into)
 	shown, other := &state.Runtime, &state.Permanent
 	if c.has("permanent") {
 		shown, other = other, shown
@@ -131,7 +133,7 @@ func (s *section) readInto(state *State, c call, filtered bool, into *dump.Targe
 		}
 		z.Settings = slices.DeleteFunc(z.Settings, func(old Setting) bool {
 			// NetworkManager binds interfaces, so the permanent configuration seldom lists them.
-			return (s.has(old.Kind) || whole && !s.has(Missing)) && (old.Kind != Interface || config == shown)
+			return (keys[old.Kind] || whole && !keys[Missing]) && (old.Kind != Interface || config == shown)
 		})
 		if whole {
 			z.At, z.listed = s.at, config == shown

@@ -282,8 +282,12 @@ func (s *site) insert(chain string, r model.Rule) {
 	if own == interfaceRank {
 		own--
 	}
-	if chain == s.picker || place > 0 && s.rank(c, &c.Rules[place-1]) > own {
-		if i := slices.IndexFunc(c.Rules, func(other model.Rule) bool { return s.rank(c, &other) > own }); i >= 0 {
+	later := func(other model.Rule) bool { return s.rank(c, &other) > own }
+	for place > 0 && later(c.Rules[place-1]) {
+		place--
+	}
+	if chain == s.picker && s.picksBoth() { // its ranks are mixed
+		if i := slices.IndexFunc(c.Rules, later); i >= 0 {
 			place = i
 		}
 	}

@@ -3,7 +3,6 @@ package nft
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
@@ -13,6 +12,9 @@ const (
 	objects = " counter quota limit secmark synproxy flowtable ct meter "
 	kinds   = " ruleset table chain rule set map element" + objects
 )
+
+// maxTables is far above what hosts have. Tables are looked up one by one.
+const maxTables = 1000
 
 // command carries out a statement that stands in no block.
 func (r *reader) command() {
@@ -104,6 +106,8 @@ func (r *reader) tableCommand(verb string) {
 	}
 	t, host := r.find(name), r.target.Host
 	switch {
+	case t == nil && len(host.Tables) >= maxTables:
+		r.fail("a host can have at most %d tables", maxTables)
 	case verb == "create" && t != nil && r.mode == typed:
 		r.fail("table %s %s exists", name.family, name.name)
 	case r.st.opens:
@@ -144,7 +148,7 @@ func (r *reader) memberCommand(verb, kind string) {
 		return
 	}
 	t, host := r.find(in), r.target.Host
-	if t == nil && r.mode == typed {
+	if t == nil && (r.mode == typed || len(host.Tables) >= maxTables) {
 		r.noTable(in)
 		return
 	} else if t == nil { // a file that builds on another
@@ -237,124 +241,4 @@ func (r *reader) changeSet(verb, name string) {
 		delete(r.table.Sets, name)
 	}
 	r.finish()
-}
-
-func (r *reader) ruleCommand(verb, chain string) {
-	c := r.table.EditChain(chain)
-	if c == nil && r.mode == typed {
-		r.fail("%w", noSuch("chain", chain, r.table))
-		return
-	} else if c == nil {
-		c = r.table.AddChain(&model.Chain{At: r.at, Name: chain, Rules: []model.Rule{model.GapRule(r.at, "...")}})
-		r.table.Partial, r.target.Cut = true, true
-	}
-	place, placed := r.place(c)
-	switch {
-	case r.err != nil:
-		return
-	case verb == "add" && placed:
-		place++
-	case verb == "add":
-		place = len(c.Rules)
-	case verb == "insert":
-	case !placed || !oneOf(verb, " delete destroy replace "):
-		r.fail("to %s a rule, nft needs its handle, which `nft -a list ruleset` shows", verb)
-		return
-	case verb != "replace":
-		if r.finish() {
-			c.Rules = slices.Delete(c.Rules, place, place+1)
-		}
-		return
-	}
-	r.putRule(c, place, verb == "replace")
-}
-
-// putRule reads a rule into a place of a chain.
-func (r *reader) putRule(c *model.Chain, place int, replacing bool) {
-	if r.done() {
-		r.expected("a rule")
-	}
-	rule, ok := r.readRule()
-	if ok && r.mode == typed {
-		r.checkRule(&rule, c, r.table)
-		rule.Handle = nextHandle(r.table)
-	}
-	if r.mode == typed && (r.err != nil || r.failure != nil) {
-		return
-	}
-	if !ok {
-		rule = model.GapRule(r.at, r.st.text)
-	}
-	if replacing {
-		rule.Handle = c.Rules[place].Handle
-		c.Rules[place] = rule
-	} else {
-		c.Rules = slices.Insert(c.Rules, place, rule)
-	}
-	if ok {
-		r.openAnonymous()
-	}
-}
-
-// place reads "handle N", "position N" or "index N", and returns the index of the rule meant.
-func (r *reader) place(c *model.Chain) (index int, given bool) {
-	if !oneOf(r.word, " handle position index ") {
-		return 0, false
-	}
-	by, n := r.take(), r.number()
-	if by == "index" {
-		if n >= uint64(len(c.Rules)) {
-			r.fail("chain %q has no rule at index %d", shorten(c.Name), n)
-		}
-		return int(n), true
-	}
-	index = slices.IndexFunc(c.Rules, func(rule model.Rule) bool { return n > 0 && uint64(rule.Handle) == n })
-	switch {
-	case index >= 0:
-	case len(c.Rules) > 0 && c.Rules[0].Handle == 0:
-		r.fail("the paste shows no handles in chain %q; `nft -a list ruleset` shows them", shorten(c.Name))
-	default:
-		r.fail("chain %q has no rule with handle %d", shorten(c.Name), n)
-	}
-	return index, true
-}
-
-// nextHandle returns the handle that the kernel would give a new rule, or 0 if the table's handles are not shown.
-// Chains, sets and rules draw on one count; see nf_tables_alloc_handle.
-func nextHandle(t *model.Table) int32 {
-	count, highest := int32(len(t.Chains)+len(t.Sets)), int32(0)
-	for _, c := range t.Chains {
-		for i := range c.Rules {
-			if c.Rules[i].Handle == 0 {
-				return 0
-			}
-			count, highest = count+1, max(highest, c.Rules[i].Handle)
-		}
-	}
-	return max(count, highest) + 1
-}
-
-// startsScript reports whether a line is one that only a file for `nft -f` has.
-func startsScript(line string) bool {
-	c := newCursor(line)
-	switch verb := c.take(); {
-	case verb == "":
-		return strings.HasPrefix(line, "#!") && strings.Contains(line, "/nft")
-	case verb == "define" || verb == "redefine":
-		return c.take() != "" && c.peek() == '='
-	case verb == "include":
-		return c.peek() == '"' && strings.Count(line, `"`) == 2
-	case !oneOf(verb, verbs) || !oneOf(c.word, kinds):
-		return false
-	}
-	kind := c.take()
-	if kind == "ct" {
-		c.take()
-	}
-	if kind == "ruleset" {
-		c.family()
-		return c.done() || c.peek() == ';' || c.peek() == '#'
-	}
-	// Prose can begin "add rule", but does not go on with a family or a usual table.
-	return c.family() != 0 && c.word != "" || oneOf(c.word, " filter nat mangle raw ")
 }

@@ -20,7 +20,7 @@ func extent(b *dump.Block) int {
 		return 0
 	}
 	end, depth, inList := 0, 0, false
-	for i, strange := 0, 0; i < len(lines) && i-end < quietLines; i++ {
+	for i, strange, folded := 0, 0, 0; i < len(lines) && i-max(end, folded) < quietLines; i++ {
 		raw := lines[i].Text
 		line := trim(raw)
 		if line == "" || line[0] == '#' {
@@ -31,10 +31,14 @@ func extent(b *dump.Block) int {
 		}
 		switch {
 		case depth > 0 && (end == i && isBlank(raw[0]) || inList && end == i || inBlock(line)):
-		case depth == 0 && (atTop(line) || end == 0 && opensFragment(line) || printed && (inBlock(line) || end == i && isBlank(raw[0]))):
+		case depth == 0 && (atTop(line) || opensFragment(line) || printed && (inBlock(line) || end == i && isBlank(raw[0]))):
 		case end > 0 && isEllipsis(line) && (depth > 0 || end == i || i+1 < len(lines) && atTop(trim(lines[i+1].Text))):
 		case depth > 0 && strange < strangeLines:
-			strange++
+			if before := len(lines[i-1].Text); before >= narrowest && max(before-len(raw), len(raw)-before) <= 1 {
+				folded = i // a long line that a terminal has broken counts once
+			} else {
+				strange++
+			}
 			depth = max(depth+balance(line), 1)
 			continue
 		case end == i && end > 0 && (line == "}" || runsOn(lines[i-1].Text, line)):
@@ -126,9 +130,9 @@ func nesting(depth int, line string) int {
 	case heading && line[0] == 't':
 		depth = 0
 	case heading:
-		depth = 1
+		depth = min(depth, 1)
 	case depth == 0 && opensFragment(line):
-		depth = 2
+		depth = 1
 	}
 	return max(depth+change, 0)
 }
@@ -165,4 +169,29 @@ func runsOn(previous, line string) bool {
 		return true
 	}
 	return len(previous) >= narrowest && startsScript(previous) && !endsRule(previous) && (isWhole(previous+line) || isWhole(previous+" "+line))
+}
+
+// startsScript reports whether a line is one that only a file for `nft -f` has.
+func startsScript(line string) bool {
+	c := newCursor(line)
+	switch verb := c.take(); {
+	case verb == "":
+		return strings.HasPrefix(line, "#!") && strings.Contains(line, "/nft")
+	case verb == "define" || verb == "redefine":
+		return c.take() != "" && c.peek() == '='
+	case verb == "include":
+		return c.peek() == '"' && strings.Count(line, `"`) == 2
+	case !oneOf(verb, verbs) || !oneOf(c.word, kinds):
+		return false
+	}
+	kind := c.take()
+	if kind == "ct" {
+		c.take()
+	}
+	if kind == "ruleset" {
+		c.family()
+		return c.done() || c.peek() == ';' || c.peek() == '#'
+	}
+	// Prose can begin "add rule", but does not go on with a family or a usual table.
+	return c.family() != 0 && c.word != "" || oneOf(c.word, " filter nat mangle raw ")
 }

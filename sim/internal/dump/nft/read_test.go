@@ -106,6 +106,21 @@ func TestVariationsReadLikeTheCleanListing(t *testing.T) {
 	}
 }
 
+func TestAVeryLongLineIsUnfolded(t *testing.T) {
+	ports := make([]string, 2000)
+	for i := range ports {
+		ports[i] = fmt.Sprint(7 * i)
+	}
+	text := "table ip t {\n\tchain c {\n\t\ttcp dport { " + strings.Join(ports, ", ") + " } drop\n\t}\n}\n"
+	assert.Equal(t, outline(read(text)), outline(read(fold(text, 80))))
+}
+
+func TestProseMayStandBetweenChains(t *testing.T) {
+	h := read("chain a {\n\tjump b\n}\nand the other one is\nchain b {\n\tdrop\n}\n")
+	assert.Empty(t, h.Diagnostics)
+	assert.Len(t, h.Host.Tables[0].Chains, 2)
+}
+
 func TestALongRuleIsNotJoinedToTheNext(t *testing.T) {
 	const logging = `ip saddr 10.0.0.0/8 limit rate 5/minute counter log prefix "dropped on its way in: "`
 	h := read("table ip t {\nchain a {\n" + logging + "\ndrop\n}\nchain b {\n" + logging + "\ndrop\n}\n}\n")

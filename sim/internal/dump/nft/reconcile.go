@@ -25,6 +25,28 @@ func Reconcile(t *dump.Target) {
 			unite(t, host.EditTable(listed), host.EditTable(saved))
 		}
 	}
+	for _, family := range [...]model.Family{model.IPv4, model.IPv6} {
+		if host.Shown.Has(model.ShownNFTables) && showsIPTables(host, family) {
+			host.Shown |= model.ShownIPTables.Of(family)
+		}
+	}
+}
+
+// showsIPTables reports whether the whole rule set has tables of iptables-nft's, and tells all that iptables-save would.
+func showsIPTables(host *model.Host, family model.Family) (shows bool) {
+	for _, t := range host.Tables {
+		switch {
+		case t.Family != family || !namedAsIPTables(t):
+		case t.Backend == model.IPTables || t.Backend == model.IPTablesLegacy || anyOp(t, hidesOptions):
+			return false
+		case t.Backend == model.NFTables:
+			// iptables-nft gives every rule a counter.
+			shows = shows || slices.ContainsFunc(t.Chains, func(c *model.Chain) bool {
+				return isBuiltIn(c.Name) && len(c.Rules) > 0 && c.Rules[0].Counter != nil
+			})
+		}
+	}
+	return shows
 }
 
 func namedAsIPTables(t *model.Table) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/dump/iptables"
+	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
 const (
@@ -67,5 +68,13 @@ func TestReconcile(t *testing.T) {
 		}
 		assert.Equal(t, c.want, strings.Join(tables, ", "), name)
 		assert.Len(t, h.Diagnostics, c.warnings, name)
+	}
+}
+
+func TestATwinAloneShowsIPTablesUnlessItHidesOptions(t *testing.T) {
+	for text, want := range map[string]bool{listedTwin: true, strings.Replace(listedTwin, "tcp dport 22", "xt match set", 1): false, router: false} {
+		h := read(text, listRuleset...)
+		Reconcile(h)
+		assert.Equal(t, want, h.Host.Shown.Has(model.ShownIPTables))
 	}
 }

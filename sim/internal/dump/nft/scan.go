@@ -104,7 +104,7 @@ func (s *scanner) piece(st *statement, depth *int, opensBlock func(string) bool)
 
 // head returns the statement so far, for a brace that may open a block. Only a short one can.
 func (s *scanner) head(piece string) string {
-	if s.joined.Len() == 0 || s.joined.Len() > 1024 {
+	if s.joined.Len() == 0 || s.joined.Len()+len(piece) > 1024 {
 		return trim(piece)
 	}
 	return trim(s.joined.String() + " " + piece)

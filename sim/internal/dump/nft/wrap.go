@@ -10,7 +10,7 @@ import (
 
 const (
 	narrowest = 38 // a shorter line was not wrapped
-	maxPieces = 64 // of one wrapped line
+	maxPieces = 64 // of one wrapped line, not counting those that fill the width
 )
 
 // unwrap joins the lines that a terminal or a mail program has wrapped. It returns lines itself if there are none.
@@ -59,7 +59,7 @@ type wrapping struct {
 }
 
 func (w *wrapping) measure(lines []dump.Line) {
-	var bytes, columns, sameBytes, sameColumns, indented int
+	var bytes, columns, sameBytes, sameColumns, indented, atMargin int
 	longest := func(n int, most, same *int) {
 		if n > *most {
 			*most, *same = n, 0
@@ -73,9 +73,11 @@ func (w *wrapping) measure(lines []dump.Line) {
 		longest(width(l.Text), &columns, &sameColumns)
 		if l.Text != "" && !mayContinue(l.Text) {
 			indented++
+		} else if declares(l.Text) && l.Text[0] != 't' {
+			atMargin++
 		}
 	}
-	w.measured, w.indented = true, indented > len(lines)/4
+	w.measured, w.indented = true, indented > atMargin
 	switch {
 	case sameBytes > sameColumns && breaksAtEdge(lines, bytes, func(line string) int { return len(line) }):
 		w.bytes = bytes
@@ -133,9 +135,12 @@ func (w *wrapping) pieces(lines []dump.Line, i int) int {
 		w.measure(lines)
 	}
 	n := 1
-	for ; i+n < len(lines) && n < maxPieces; n++ {
+	for doubtful := 0; i+n < len(lines) && doubtful < maxPieces; n++ {
 		previous, next := lines[i+n-1].Text, lines[i+n].Text
-		if width(previous) < narrowest || !mayContinue(next) && (!w.isFull(previous) || !mayFollow(previous, next)) || !w.continues(lines[i:i+n+1]) {
+		if w.indented && n > 1 && w.isFull(previous) && mayContinue(next) {
+			continue
+		}
+		if doubtful++; width(previous) < narrowest || !mayContinue(next) && (!w.isFull(previous) || !mayFollow(previous, next)) || !w.continues(lines[i:i+n+1]) {
 			break
 		}
 	}
