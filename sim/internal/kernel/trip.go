@@ -194,6 +194,8 @@ type skb struct {
 	failure trace.Verdict
 	// prerouted says that br_netfilter has already shown it to IP's prerouting hook.
 	prerouted bool
+	// circling says that a tunnel has handed it back to itself.
+	circling bool
 }
 
 // A way is the result of routing: the kernel's dst_entry. Dev is nil before the packet is routed.

@@ -126,7 +126,7 @@ func (s stack) sendWrapped(inner, outer *skb, at model.Span, device string) {
 		return
 	}
 	if dev.Kind == model.VXLANLink && outer.way.Type == model.Local {
-		s.unwrap(outer) // encap_bypass_if_local
+		s.bypass(inner, outer, at)
 		return
 	}
 	s.localOut(outer)

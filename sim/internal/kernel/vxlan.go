@@ -66,3 +66,16 @@ func (s stack) vxlanIn(b, outer *skb, dev *model.Interface) bool {
 	}
 	return true
 }
+
+// bypass is vxlan_encap_bypass, for a far end that is the host's own address. The packet comes back in with its old route, so one that
+// was being forwarded circles until its TTL is spent, and its sender is told. One turn stands for them all.
+func (s stack) bypass(inner, outer *skb, at model.Span) {
+	b, dev := *inner, outer.Tunnel
+	if !b.circling {
+		s.note(&b, trace.Step{Cause: trace.NoTunnelPeer, In: dev, At: at, Addr: outer.Dst})
+	}
+	if !b.local && !b.ARP && b.way.dev == dev {
+		b.TTL, b.prerouted, b.circling = min(b.TTL, 2), false, true
+		s.receiveIP(&b, dev)
+	}
+}
