@@ -119,7 +119,7 @@ func read(l *listing.Listing[model.Connection], into *dump.Target) {
 		func(c *model.Connection) model.Connection {
 			return model.Connection{Original: c.Original, Zone: c.Zone}
 		},
-		func(*model.Connection) bool { return whole })
+		whole, nil)
 	if whole {
 		into.Host.Shown |= model.ShownConntrack
 	}

@@ -76,8 +76,8 @@ func readNeighbours(l *listing.Listing[model.Neighbour], into *dump.Target) {
 		entries[i].At, entries[i].Device = row.At, cmp.Or(row.Value.Device, argumentOf(request.args, "dev"))
 	}
 	whole := l.Command != nil && !l.Partial && (len(request.args) == 0 || slices.Equal(request.args, []string{"nud", "all"}))
-	rtnl.MergeNeighbours(into.Host, entries, func(n *model.Neighbour) bool {
-		return whole && !n.Proxy && request.covers(model.FamilyOf(n.Addr))
+	rtnl.MergeNeighbours(into.Host, entries, whole, func(n *model.Neighbour) bool {
+		return !n.Proxy && request.covers(model.FamilyOf(n.Addr))
 	})
 	if whole && request.covers(model.IPv4) {
 		into.Host.Shown |= model.ShownNeighbours
@@ -146,7 +146,7 @@ func readFDB(l *listing.Listing[model.FDBEntry], into *dump.Target) {
 	}
 	into.Host.FDB = rtnl.Merge(into.Host.FDB, entries,
 		func(e *model.FDBEntry) fdbKey { return fdbKey{e.MAC, e.Device, e.Master, e.Remote} },
-		func(e *model.FDBEntry) bool { return whole && (len(args) == 0 || len(args) == 2 && e.Device == device) })
+		whole, func(e *model.FDBEntry) bool { return len(args) == 0 || len(args) == 2 && e.Device == device })
 	if whole && len(args) == 0 && len(entries) > 0 {
 		into.Host.Shown |= model.ShownFDB
 	}

@@ -79,7 +79,7 @@ func viewOfRows(l *listing.Listing[routeSpec]) routeView {
 }
 
 func (v routeView) covers(r *model.Route) bool {
-	return v.whole && (v.table == allTables || v.table == r.Table) && (v.family == 0 || v.family == rtnl.Family(r))
+	return (v.table == allTables || v.table == r.Table) && (v.family == 0 || v.family == rtnl.Family(r))
 }
 
 func (v routeView) shown(f model.Family) model.Shown {
@@ -101,7 +101,7 @@ func readRoutes(l *listing.Listing[routeSpec], into *dump.Target) {
 		view = viewOfRows(l)
 	}
 	view.whole = view.whole && !l.Partial && request.verb != "get"
-	var routes []model.Route
+	routes := make([]model.Route, 0, len(l.Rows))
 	family, has6 := cmp.Or(view.family, model.IPv4), false
 	for _, spec := range joinContinuations(l, into) {
 		family = cmp.Or(spec.family, family) // IPv6 comes after IPv4
@@ -118,10 +118,10 @@ func readRoutes(l *listing.Listing[routeSpec], into *dump.Target) {
 			routes, has6 = append(routes, route), has6 || family == model.IPv6
 		}
 	}
-	if view.family == 0 && !has6 && hasIPv6(into.Host) { // BusyBox lists one family
+	if view.whole && view.family == 0 && !has6 && hasIPv6(into.Host) { // BusyBox lists one family
 		view.family = model.IPv4
 	}
-	rtnl.MergeRoutes(into.Host, routes, view.covers)
+	rtnl.MergeRoutes(into.Host, routes, view.whole, view.covers)
 	into.Host.Shown |= view.shown(model.IPv4) | view.shown(model.IPv6)
 }
 

@@ -178,7 +178,7 @@ func readRules(l *listing.Listing[ruleSpec], into *dump.Target) {
 	}
 	h.PolicyRules = rtnl.Merge(h.PolicyRules, rules,
 		func(r *model.PolicyRule) place { return place{r.Family, r.Priority} },
-		func(r *model.PolicyRule) bool { return whole && r.Family == family })
+		whole, func(r *model.PolicyRule) bool { return r.Family == family })
 	sortRules(h)
 }
 

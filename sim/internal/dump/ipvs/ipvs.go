@@ -189,7 +189,7 @@ func read(l *listing.Listing[row], into *dump.Target) {
 			services[current].Servers = append(services[current].Servers, v.server)
 		}
 	}
-	into.Host.IPVS = rtnl.Merge(into.Host.IPVS, services, keyOf, func(*model.VirtualService) bool { return whole })
+	into.Host.IPVS = rtnl.Merge(into.Host.IPVS, services, keyOf, whole, nil)
 	if whole {
 		into.Host.Shown |= model.ShownIPVS
 	}

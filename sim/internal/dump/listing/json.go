@@ -25,7 +25,8 @@ func JSONHead(b *dump.Block) string {
 				head = append(head, c)
 			}
 		}
-		if start := strings.TrimPrefix(string(head[:min(len(head), 3)]), "["); !strings.HasPrefix(`{"`, start[:min(len(start), 2)]) && !strings.HasPrefix(start, "]") {
+		start := strings.TrimPrefix(string(head[:min(len(head), 3)]), "[")
+		if start != "" && start != "{" && start[0] != ']' && !strings.HasPrefix(start, `{"`) && !strings.HasPrefix(start, "{}") {
 			return ""
 		}
 	}

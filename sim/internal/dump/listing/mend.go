@@ -5,7 +5,7 @@ import "strings"
 // unwrap joins to a, the row at line i, the lines that a terminal or a mailer broke off it. It returns the line after them.
 func (s *scanner[R]) unwrap(a attempt[R], i int) (attempt[R], int) {
 	end := i + 1
-	for ; end < len(s.Block.Lines) && end-i < maxPieces; end++ {
+	for ; end < len(s.Block.Lines) && end-i < maxPieces && len(a.Text) < longestWrap; end++ {
 		width := len(s.Block.Lines[end-1].Text)
 		s.widest = max(s.widest, width)
 		word, _, _ := strings.Cut(s.text(end), " ") // a mailer moves a long word down whole
@@ -26,6 +26,7 @@ func (s *scanner[R]) join(a *attempt[R], i, width int) (attempt[R], bool) {
 	s.before = a.value
 	alone, piece := s.tryLine(i, &s.before), s.text(i)
 	if a.Clean() && alone.cost() <= 1 {
+		s.ahead, s.aheadLine = alone, i
 		return alone, false
 	}
 	joined := s.try(a.Text+" "+piece, s.above)

@@ -14,7 +14,8 @@ const (
 	maxStrays     = 32 // a row with more is not getting any better
 	maxPieces     = 40 // of a wrapped row
 	maxBlankLines = 2
-	narrowestWrap = 36 // columns
+	longestWrap   = 8000 // bytes in a wrapped row
+	narrowestWrap = 36   // columns
 	brokenCost    = 100
 )
 
@@ -99,10 +100,16 @@ type scanner[R any] struct {
 	before  R // the row that is being read, for the lines after it
 	rows    int
 	widest  int
+
+	ahead     attempt[R] // of the line after a clean row, made to see that it is not a piece of that row
+	aheadLine int
 }
 
 func scan[R any](b *dump.Block, command []string, grammar Grammar[R], bounded bool) Listing[R] {
 	s := scanner[R]{Listing: Listing[R]{Block: b, Command: command}, grammar: grammar, bounded: bounded}
+	if bounded {
+		s.Rows = make([]Row[R], 0, len(b.Lines))
+	}
 	first := ""
 	for i := 0; i < len(b.Lines); {
 		text := s.text(i)
@@ -155,7 +162,10 @@ func (s *scanner[R]) rowAt(i int, above *R) bool {
 // take reads the row that starts at line i, and reports whether that line belongs to the listing.
 // An opening row has no command or earlier row to speak for it.
 func (s *scanner[R]) take(i int, opening bool) bool {
-	a, end := s.tryLine(i, s.above), i+1
+	a, end := s.ahead, i+1
+	if i == 0 || i != s.aheadLine {
+		a = s.tryLine(i, s.above)
+	}
 	if !a.isRow && !opening {
 		if row, ok := s.cutAtSeam(a.Text, 0); ok {
 			a = row

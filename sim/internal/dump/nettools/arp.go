@@ -85,7 +85,7 @@ func readARP(l *listing.Listing[model.Neighbour], into *dump.Target) {
 			whole = false
 		}
 	}
-	rtnl.MergeNeighbours(into.Host, entries, func(n *model.Neighbour) bool { return whole && n.Addr.Is4() })
+	rtnl.MergeNeighbours(into.Host, entries, whole, func(n *model.Neighbour) bool { return n.Addr.Is4() })
 	if whole {
 		into.Host.Shown |= model.ShownNeighbours
 	}

@@ -174,13 +174,17 @@ func readRoutes(l *listing.Listing[routeRow], into *dump.Target) {
 		}
 		route.At, route.Text = row.At, strings.Join(strings.Fields(row.Text), " ")
 		routes, hasMetrics = append(routes, route), hasMetrics && r.hasMetric
-		whole[r.family] = whole[r.family] || l.Command != nil
+		if l.Command != nil {
+			whole[r.family] = true
+		}
 	}
-	keepDetails(h, routes, hasMetrics)
+	if spoilt = spoilt || len(routes) == 0 && l.Command == nil; len(whole) > 0 {
+		keepDetails(h, routes, hasMetrics)
+	}
 	guessGateways(routes, named, into)
-	rtnl.MergeRoutes(h, routes, func(r *model.Route) bool { return !spoilt && whole[rtnl.Family(r)] && r.Table == model.MainTable })
-	for family, shown := range whole {
-		if shown && !spoilt && (len(routes) > 0 || l.Command != nil) {
+	rtnl.MergeRoutes(h, routes, !spoilt && len(whole) > 0, func(r *model.Route) bool { return whole[rtnl.Family(r)] && r.Table == model.MainTable })
+	for family := range whole {
+		if !spoilt {
 			h.Shown |= model.ShownRoutes4.Of(family)
 		}
 	}

@@ -9,18 +9,25 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
-// Merge returns old without the entries that are stale or that a newer one replaces, followed by the newer ones.
-func Merge[T any, K comparable](old, newer []T, key func(*T) K, stale func(*T) bool) []T {
+// Merge returns old without the entries that a newer one replaces, followed by the newer ones.
+// If the newer ones are a whole listing, the old entries that it covers go too. A nil covers means all.
+func Merge[T any, K comparable](old, newer []T, key func(*T) K, whole bool, covers func(*T) bool) []T {
 	if len(old) == 0 {
 		return newer
+	}
+	// A few entries are compared only with the latest of very many, so that a huge listing in many pieces takes linear time.
+	const reach = 1000
+	from := max(0, len(old)-reach-10*len(newer))
+	if whole {
+		from = 0
 	}
 	replaced := make(map[K]bool, len(newer))
 	for i := range newer {
 		replaced[key(&newer[i])] = true
 	}
-	kept := old[:0]
-	for i := range old {
-		if !stale(&old[i]) && !replaced[key(&old[i])] {
+	kept := old[:from]
+	for i := from; i < len(old); i++ {
+		if (!whole || covers != nil && !covers(&old[i])) && !replaced[key(&old[i])] {
 			kept = append(kept, old[i])
 		}
 	}
@@ -49,21 +56,21 @@ func keyOf(r *model.Route) routeKey {
 // Family returns a route's family.
 func Family(r *model.Route) model.Family { return model.FamilyOf(r.Dst.Addr()) }
 
-// MergeRoutes adds the routes of a dump, which is the whole truth about those for which covers is true.
-func MergeRoutes(h *model.Host, routes []model.Route, covers func(*model.Route) bool) {
-	h.Routes = Merge(h.Routes, routes, keyOf, covers)
+// MergeRoutes adds the routes of a dump, as Merge does.
+func MergeRoutes(h *model.Host, routes []model.Route, whole bool, covers func(*model.Route) bool) {
+	h.Routes = Merge(h.Routes, routes, keyOf, whole, covers)
 }
 
-// MergeNeighbours adds the entries of a dump, which is the whole truth about those for which covers is true.
-func MergeNeighbours(h *model.Host, entries []model.Neighbour, covers func(*model.Neighbour) bool) {
+// MergeNeighbours adds the entries of a dump, as Merge does.
+func MergeNeighbours(h *model.Host, entries []model.Neighbour, whole bool, covers func(*model.Neighbour) bool) {
 	h.Neighbours = Merge(h.Neighbours, entries, func(n *model.Neighbour) model.Neighbour {
 		return model.Neighbour{Addr: n.Addr, Device: n.Device, Proxy: n.Proxy}
-	}, covers)
+	}, whole, covers)
 }
 
 // MergeAddrs adds addresses to an interface. Of the families that are whole, it has no others.
 func MergeAddrs(dev *model.Interface, addrs []model.Address, whole4, whole6 bool) {
-	dev.Addrs = Merge(dev.Addrs, addrs, func(a *model.Address) netip.Prefix { return a.Prefix }, func(a *model.Address) bool {
+	dev.Addrs = Merge(dev.Addrs, addrs, func(a *model.Address) netip.Prefix { return a.Prefix }, whole4 || whole6, func(a *model.Address) bool {
 		return a.Prefix.Addr().Is4() && whole4 || a.Prefix.Addr().Is6() && whole6
 	})
 }

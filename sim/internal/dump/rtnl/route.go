@@ -130,9 +130,10 @@ func linkOf(h *model.Host, addr netip.Addr, device, table string) string {
 		if r.Type != model.Unicast || len(r.NextHops) != 1 || hasGateway(r) {
 			continue
 		}
-		if r.Table == model.MainTable {
+		switch r.Table {
+		case model.MainTable:
 			offer(r.NextHops[0].Device, r.Dst, 0)
-		} else if r.Table == table { // the route's own table is asked first
+		case table: // the route's own table is asked first
 			offer(r.NextHops[0].Device, r.Dst, 256)
 		}
 	}

@@ -39,7 +39,7 @@ func netstatGrammar(w *listing.Words, above *row) (r row, ok bool) {
 	if strings.HasSuffix(kind, "6") {
 		r.family = model.IPv6
 	}
-	if kind = strings.TrimRight(kind, "46"); !listing.Among(kind, "tcp udp raw udpl udplite sctp") || !listing.Digits(w.Next()) || !listing.Digits(w.Next()) {
+	if kind = strings.TrimRight(kind, "46"); !listing.Among(kind, "tcp udp raw udpl udplite sctp") || !readQueues(w) {
 		return r, false
 	}
 	r.local = readEndpoint(w)

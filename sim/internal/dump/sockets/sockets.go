@@ -97,7 +97,7 @@ func record(l *listing.Listing[row], v view, meaning wildcards, into *dump.Targe
 	v.tcp, v.udp = v.tcp && !l.Partial, v.udp && !l.Partial
 	h.Sockets = rtnl.Merge(h.Sockets, sockets, func(s *model.Socket) model.Socket {
 		return model.Socket{Proto: s.Proto, Addr: s.Addr, Port: s.Port, V6: s.V6, Device: s.Device}
-	}, func(s *model.Socket) bool { return s.Proto == model.TCP && v.tcp || s.Proto == model.UDP && v.udp })
+	}, v.tcp || v.udp, func(s *model.Socket) bool { return s.Proto == model.TCP && v.tcp || s.Proto == model.UDP && v.udp })
 	if v.tcp {
 		h.Shown |= model.ShownTCPSockets
 	}
@@ -132,6 +132,12 @@ func socketOf(r listing.Row[row], meaning wildcards, into *dump.Target) (s model
 		s.Addr, s.V4, s.V6 = addr, addr.Is4(), addr.Is6()
 	}
 	return s, true
+}
+
+// readQueues reads Recv-Q and Send-Q.
+func readQueues(w *listing.Words) bool {
+	received, sent := w.Next(), w.Next()
+	return listing.Digits(received) && listing.Digits(sent)
 }
 
 // readEndpoint reads ADDR:PORT, either of which may be a name or a star.

@@ -37,7 +37,7 @@ func ssGrammar(w *listing.Words, above *row) (r row, ok bool) {
 	} else if above == nil { // `ss state listening` has no such column
 		return r, false
 	}
-	if !listing.Digits(w.Next()) || !listing.Digits(w.Next()) {
+	if !readQueues(w) {
 		return r, false
 	}
 	if netid != "" && !listing.Among(netid, "tcp udp mptcp") || netid == "" && strings.HasSuffix(w.Text, "* 0") {
