@@ -8,7 +8,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
-// Chain returns a noun phrase for a chain that a tool made, such as "service default/nginx:http" or "firewalld's zone public", or "".
+// Chain returns a singular noun phrase for a chain that a tool made, such as "service default/nginx:http" or "firewalld's zone public", or "".
 func (g *Glossary) Chain(h *model.Host, t *model.Table, c *model.Chain) string {
 	if phrase := wellKnownChain(strings.Replace(c.Name, "ufw6-", "ufw-", 1)); phrase != "" {
 		return phrase
@@ -25,20 +25,20 @@ func (g *Glossary) Chain(h *model.Host, t *model.Table, c *model.Chain) string {
 		return firewalldChain(c.Name)
 	case Docker:
 		if c.Name == "DOCKER" {
-			return "Docker's published ports"
+			return "Docker's list of published ports"
 		}
 		if _, bridge, ok := strings.Cut(c.Name, "__"); ok {
 			return "Docker's network on " + bridge
 		}
 	case Portmap:
 		if strings.HasPrefix(c.Name, "CNI-DN-") {
-			return "a pod's host ports"
+			return "a pod's list of host ports"
 		}
 	case CNIBridge:
 		return "the masquerading of a pod's traffic"
 	case Podman:
 		if strings.Contains(c.Name, "DN") || strings.HasSuffix(c.Name, "_dnat") {
-			return "Podman's published ports"
+			return "Podman's list of published ports"
 		}
 	case Fail2ban:
 		if _, jail, ok := strings.Cut(c.Name, "-"); ok && tableOwner(t) == "" {
@@ -51,15 +51,15 @@ func (g *Glossary) Chain(h *model.Host, t *model.Table, c *model.Chain) string {
 func wellKnownChain(name string) string {
 	switch name {
 	case "KUBE-SERVICES":
-		return "kube-proxy's services"
+		return "kube-proxy's list of services"
 	case "KUBE-NODEPORTS", "KUBE-NODE-PORT", "KUBE-NODEPORT-CONTAINER", "KUBE-NODEPORT-HOST":
-		return "kube-proxy's node ports"
+		return "kube-proxy's list of node ports"
 	case "KUBE-EXTERNAL-SERVICES":
-		return "kube-proxy's external services without endpoints"
+		return "kube-proxy's list of external services without endpoints"
 	case "KUBE-PORTALS-CONTAINER":
-		return "kube-proxy's portals for pods"
+		return "kube-proxy's portal list for pods"
 	case "KUBE-PORTALS-HOST":
-		return "kube-proxy's portals for the node itself"
+		return "kube-proxy's portal list for the node itself"
 	case "KUBE-MARK-MASQ":
 		return "kube-proxy's mark for masquerading"
 	case "KUBE-MARK-DROP":
@@ -67,7 +67,7 @@ func wellKnownChain(name string) string {
 	case "KUBE-POSTROUTING":
 		return "kube-proxy's masquerading"
 	case "KUBE-FORWARD":
-		return "kube-proxy's forwarding rules"
+		return "kube-proxy's forwarding chain"
 	case "KUBE-FIREWALL":
 		return "the kubelet's firewall"
 	case "KUBE-PROXY-FIREWALL", "KUBE-SOURCE-RANGES-FIREWALL":
@@ -77,55 +77,55 @@ func wellKnownChain(name string) string {
 	case "FLANNEL", "FLANNEL-POSTRTG":
 		return "flannel's masquerading"
 	case "FLANNEL-FWD":
-		return "flannel's forwarding rules"
+		return "flannel's forwarding chain"
 	case "cali-nat-outgoing":
 		return "Calico's masquerading of traffic that leaves its pools"
 	case "cali-wl-to-host":
-		return "Calico's rules from pods to their own node"
+		return "Calico's chain from pods to their own node"
 	case "cali-failsafe-in", "cali-failsafe-out":
-		return "Calico's failsafe ports"
+		return "Calico's list of failsafe ports"
 	case "DOCKER-USER":
-		return "the user's own rules ahead of Docker's"
+		return "the user's own chain ahead of Docker's"
 	case "DOCKER-ISOLATION", "DOCKER-ISOLATION-STAGE-1", "DOCKER-ISOLATION-STAGE-2":
 		return "Docker's isolation of its networks"
 	case "DOCKER-INTERNAL":
-		return "Docker's internal networks"
+		return "Docker's isolation of its internal networks"
 	case "DOCKER-FORWARD":
-		return "Docker's forwarding rules"
+		return "Docker's forwarding chain"
 	case "DOCKER-INGRESS":
-		return "Docker Swarm's published ports"
+		return "Docker Swarm's list of published ports"
 	case "CNI-HOSTPORT-DNAT":
-		return "pods' host ports"
+		return "the list of pods' host ports"
 	case "LIBVIRT_FWI":
-		return "libvirt's rules for traffic to guests"
+		return "libvirt's chain for traffic to guests"
 	case "LIBVIRT_FWO":
-		return "libvirt's rules for traffic from guests"
+		return "libvirt's chain for traffic from guests"
 	case "LIBVIRT_FWX":
-		return "libvirt's rules between guests"
+		return "libvirt's chain between guests"
 	case "LIBVIRT_INP", "LIBVIRT_OUT":
-		return "libvirt's DNS and DHCP rules"
+		return "libvirt's DNS and DHCP chain"
 	case "LIBVIRT_PRT":
 		return "libvirt's masquerading"
 	case "ufw-user-input":
-		return "ufw's incoming rules"
+		return "ufw's list of incoming rules"
 	case "ufw-user-output":
-		return "ufw's outgoing rules"
+		return "ufw's list of outgoing rules"
 	case "ufw-user-forward":
-		return "ufw's route rules"
+		return "ufw's list of route rules"
 	case "ufw-user-limit":
 		return "ufw's rate limit"
 	case "ufw-before-input", "ufw-before-output", "ufw-before-forward":
-		return "ufw's before.rules"
+		return "ufw's file before.rules"
 	case "ufw-after-input", "ufw-after-output", "ufw-after-forward":
-		return "ufw's after.rules"
+		return "ufw's file after.rules"
 	case "ISTIO_INBOUND", "ISTIO_IN_REDIRECT":
 		return "Istio's capture of incoming traffic"
 	case "ISTIO_OUTPUT", "ISTIO_REDIRECT":
 		return "Istio's capture of outgoing traffic"
 	case "ts-input":
-		return "Tailscale's incoming rules"
+		return "Tailscale's input chain"
 	case "ts-forward":
-		return "Tailscale's forwarding rules"
+		return "Tailscale's forwarding chain"
 	case "ts-postrouting":
 		return "Tailscale's masquerading"
 	}
@@ -135,9 +135,9 @@ func wellKnownChain(name string) string {
 // serviceChains lists the chains that kube-proxy makes for a service's port, by the start of their names in iptables and in nftables.
 var serviceChains = [...]struct{ iptables, nft, phrase string }{
 	{"KUBE-SVC-", "service-", "service %s"},
-	{"KUBE-EXT-", "external-", "external traffic to service %s"},
-	{"KUBE-XLB-", "external-", "external traffic to service %s"},
-	{"KUBE-SVL-", "local-", "this node's endpoints of service %s"},
+	{"KUBE-EXT-", "external-", "the way in from outside to service %s"},
+	{"KUBE-XLB-", "external-", "the way in from outside to service %s"},
+	{"KUBE-SVL-", "local-", "this node's share of service %s"},
 	{"KUBE-FW-", "firewall-", "the load balancer of service %s"},
 }
 
@@ -233,13 +233,13 @@ func (g *Glossary) calicoChain(h *model.Host, c *model.Chain) string {
 		}
 		return "a Calico profile"
 	case "tw":
-		return "Calico's rules for traffic to " + g.podOn(h, rest)
+		return "Calico's chain for traffic to " + g.podOn(h, rest)
 	case "fw":
-		return "Calico's rules for traffic from " + g.podOn(h, rest)
+		return "Calico's chain for traffic from " + g.podOn(h, rest)
 	case "th", "thfw":
-		return "Calico's host endpoint rules out of " + rest
+		return "Calico's host endpoint chain out of " + rest
 	case "fh", "fhfw":
-		return "Calico's host endpoint rules into " + rest
+		return "Calico's host endpoint chain into " + rest
 	}
 	return ""
 }
@@ -292,7 +292,7 @@ func firewalldChain(name string) string {
 	case strings.Contains(name, "_POLICIES"):
 		return "firewalld's choice of policy"
 	case strings.HasSuffix(name, "_direct"):
-		return "firewalld's direct rules"
+		return "firewalld's list of direct rules"
 	}
 	return ""
 }

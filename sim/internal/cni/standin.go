@@ -13,6 +13,7 @@ func StandIn(w *model.World) *model.World {
 	d := &draft{given: w, World: w}
 	for i := range w.Hosts {
 		d.knowDevices(i)
+		d.settleInterfaces(i)
 	}
 	c := survey(d)
 	c.addHosts()

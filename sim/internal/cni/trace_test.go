@@ -57,6 +57,34 @@ func TestFlowsGoOnThroughStandIns(t *testing.T) {
 	}
 }
 
+func TestAListingWithoutInterfacesIsDecidedForAToolsOwnRules(t *testing.T) {
+	listing := func(chain string) *sim.Network {
+		n, err := sim.Read(sim.Input{Files: []sim.File{{Name: "alpha.txt", Text: flannelNode + `$ iptables -t nat -L -n
+Chain PREROUTING (policy ACCEPT)
+target     prot opt source               destination
+
+Chain INPUT (policy ACCEPT)
+target     prot opt source               destination
+
+Chain OUTPUT (policy ACCEPT)
+target     prot opt source               destination
+` + chain + `  all  --  0.0.0.0/0            0.0.0.0/0
+
+Chain POSTROUTING (policy ACCEPT)
+target     prot opt source               destination
+
+Chain ` + chain + ` (1 references)
+target     prot opt source               destination
+DNAT       tcp  --  0.0.0.0/0            10.43.0.20           tcp dpt:80 to:172.31.0.11:41234
+`}}})
+		require.NoError(t, err)
+		return n
+	}
+	flow := sim.Flow{From: "172.31.0.11", To: "10.43.0.20:80"}
+	assert.Equal(t, []string{"172.31.0.11 > 172.31.0.11:41234"}, ends(t, listing("KUBE-PORTALS-HOST"), flow))
+	assert.Len(t, ends(t, listing("OUR-PORTALS"), flow), 2)
+}
+
 // keep returns a recorded transcript with only the commands that begin as given.
 func keep(transcript string, commands ...string) string {
 	var kept strings.Builder

@@ -42,11 +42,6 @@ func (g *Glossary) Unsimulated(h *model.Host) (all []Unsimulated) {
 	if at, ok := ipsecOn(h); ok {
 		all = append(all, Unsimulated{At: at, Text: "This host uses IPsec, whose policies no dump shows and can divert or drop a packet."})
 	}
-	if i := slices.IndexFunc(h.Routes, func(r model.Route) bool { return r.Encap != "" }); i >= 0 {
-		r := h.Routes[i]
-		hop, _ := mainHop(r)
-		all = append(all, Unsimulated{At: r.At, Device: hop.Device, Text: fmt.Sprintf("The route to %s wraps packets in %s, which is not simulated.", r.Dst, r.Encap)})
-	}
 	return all
 }
 
