@@ -187,3 +187,19 @@ func TestTheVersion1DictionaryIsFrozen(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "c64e5176194e3337b9547c67b17eef79b7ba352f911b6c34676934d5431ad11a", fmt.Sprintf("%x", sha256.Sum256(dictionary)))
 }
+
+func TestALargeNftRuleSetTrimsToItsPath(t *testing.T) {
+	var members, portals, chains strings.Builder
+	for n := range 2000 {
+		fmt.Fprintf(&members, "\t\t\t     11.%d.%d.%d,\n", n%251, n*n%241, n%239)
+		fmt.Fprintf(&portals, "\t\t\t     %d : goto port-%x,\n", 1000+n, n*n*n)
+		fmt.Fprintf(&chains, "\tchain port-%x {\n\t\tip saddr @banned drop\n\t}\n\n", n*n*n)
+	}
+	text := "table ip f {\n\tset banned {\n\t\ttype ipv4_addr\n\t\telements = { 12.0.0.1,\n" + members.String() + "\t\t\t     12.0.0.2 }\n\t}\n\n" +
+		"\tmap ports {\n\t\ttype inet_service : verdict\n\t\telements = { 1 : accept,\n" + portals.String() + "\t\t\t     2 : accept }\n\t}\n\n" +
+		"\tchain input {\n\t\ttype filter hook input priority filter; policy accept;\n\t\ttcp dport vmap @ports\n\t}\n\n" + chains.String() + "}\n"
+	d := link.Diagnosis{Input: sim.Input{Files: []sim.File{{Name: "gw.txt", Text: text}}}, Query: sim.Query{Flow: sim.Flow{From: "11.9.81.9", To: "10.0.0.1:2500"}}}
+	made, got := share(t, d, link.Options{})
+	assert.Equal(t, sim.Timeout, got.Verdict)
+	assert.Less(t, len(made.Fragment), 4000)
+}

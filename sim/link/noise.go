@@ -81,19 +81,26 @@ func deviceOf(line string) string {
 	return ""
 }
 
-// unquotedLines cuts, from the dumps that have an entry on each line, every entry that the diagnosis does not quote.
+// unquotedLines cuts every entry that has a line to itself, such as a route or a set's member, unless the diagnosis quotes it.
 // Those of a kind are neighbours in the list, so halving it soon finds the few that matter.
 func (t *trimmer) unquotedLines() []cut {
 	var cuts []cut
 	for _, s := range t.sections {
-		if strings.Contains(s.Format, "tables") || strings.HasPrefix(s.Format, "nft") || len(t.blocks(s, interfaceHeader().MatchString)) > 0 {
+		if strings.Contains(s.Format, "tables") || len(t.blocks(s, interfaceHeader().MatchString)) > 0 {
 			continue
 		}
 		for _, id := range s.body {
-			if line := t.line(id); !strings.HasPrefix(line, "create ") && !strings.Contains(line, "from all lookup ") {
+			if isEntry(s.Format, t.line(id)) {
 				cuts = append(cuts, t.drop(id))
 			}
 		}
 	}
 	return cuts
+}
+
+func isEntry(format, line string) bool {
+	if strings.HasPrefix(format, "nft") { // one of the inner lines of a list of elements
+		return strings.HasSuffix(strings.TrimSpace(line), ",") && !strings.Contains(line, "{")
+	}
+	return !strings.HasPrefix(line, "create ") && !strings.Contains(line, "from all lookup ")
 }

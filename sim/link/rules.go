@@ -26,9 +26,14 @@ func (t *trimmer) chainTexts() []*chainText {
 			}
 			return byName[key]
 		}
-		var open *chainText // the block of nft or iptables -L that the line is in
+		// open is the block of nft or iptables -L that the line is in. The blank line after a block goes with it.
+		var open, before *chainText
 		for _, id := range s.body {
-			open = sortLine(id, strings.TrimSpace(t.line(id)), open, chain)
+			line := strings.TrimSpace(t.line(id))
+			if line == "" && open == nil && before != nil {
+				before.frame = append(before.frame, id)
+			}
+			before, open = open, sortLine(id, line, open, chain)
 			for _, target := range jumpTargets(t.line(id), open != nil) {
 				chain(target).callers = append(chain(target).callers, id)
 			}
