@@ -171,7 +171,7 @@ func isOptions(text string) bool {
 		if w == "comment" {
 			return true
 		}
-		if !listing.Among(w, options) && !listing.Only(w, "0123456789abcdefx") && (n > 0 || !strings.Contains(options+" ", w+" ")) {
+		if !listing.Among(w, options) && !listing.Only(w, "0123456789abcdefx") && (n > 0 || !strings.Contains(options, w)) {
 			return false
 		}
 		n++
@@ -195,7 +195,7 @@ func saveExtent(b *dump.Block) (extent int) {
 		case isCreate(words) && (extent > 0 || canonicalType(words[2]) != ""):
 			created[words[1]] = true
 		case isAdd(words) && (created[words[1]] || isBareAdd(words)):
-		case extent == 0 || !listing.IsElision(strings.TrimSpace(l.Text)) && !(i == extent && isOptions(l.Text)):
+		case extent == 0 || !listing.IsElision(strings.TrimSpace(l.Text)) && (i > extent || !isOptions(l.Text)):
 			return extent
 		}
 		extent = i + 1

@@ -45,9 +45,8 @@ type draft struct {
 	elision   *model.Rule // since the last rule
 }
 
-func (r *reader) open(at model.Span, name string) *draft {
+func (r *reader) open(at model.Span, name string) {
 	r.draft = &draft{Table: &model.Table{At: at, Name: name, Family: r.family}, current: -1}
-	return r.draft
 }
 
 func (r *reader) declare(at model.Span, name string, base *model.Base) {

@@ -198,7 +198,7 @@ func (r *listReader) settle(e *entry) {
 func (r *listReader) startChain(e *entry) {
 	h, _, _ := parseHeading(e.text)
 	// A table lists its built-in chains first, and in the order of their hooks.
-	if d := r.draft; d != nil && (d.Chain(h.name) != nil || h.base != nil && d.declared && !(hookOf(r.heading) != 0 && hookOf(r.heading) < hookOf(h.name))) {
+	if d := r.draft; d != nil && (d.Chain(h.name) != nil || h.base != nil && d.declared && (hookOf(r.heading) == 0 || hookOf(r.heading) >= hookOf(h.name))) {
 		r.settle(e)
 		r.finish()
 	}

@@ -268,7 +268,7 @@ func (p *phrase) read(text string, i int) (r reading, ok bool) {
 			r.not, i = true, skipSpace(text, i+1)
 		}
 	}
-	for k := 0; k < len(p.pattern); k++ {
+	for k := range len(p.pattern) {
 		switch c := p.pattern[k]; c {
 		case ' ':
 			i = skipSpace(text, i)

@@ -79,10 +79,10 @@ func TestASaveWinsOverAListingInEitherOrder(t *testing.T) {
 func TestTablesAndFamiliesAreGuessedWithoutCommands(t *testing.T) {
 	for _, name := range recordings[1:] {
 		text := recording(t, name)
-		bare := regexp.MustCompile(`(?m)^\$ .*\n`).ReplaceAllString(text[:strings.Index(text, "$ ip6tables")], "")
-		want := read(text[:strings.Index(text, "$ ip6tables")]).All()
-		assertSame(t, want, read(bare).All(), name)
-		_, filter6, _ := strings.Cut(text[strings.Index(text, "$ ip6tables"):strings.Index(text, "$ ip6tables -t nat")], "\n")
+		parts := strings.Split(text, "$ ip6tables")
+		bare := regexp.MustCompile(`(?m)^\$ .*\n`).ReplaceAllString(parts[0], "")
+		assertSame(t, read(parts[0]).All(), read(bare).All(), name)
+		_, filter6, _ := strings.Cut(parts[1], "\n")
 		assert.Equal(t, read(text).Rules("ip6 filter INPUT"), read(filter6).Rules("ip6 filter INPUT"), name)
 	}
 }

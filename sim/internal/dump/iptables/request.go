@@ -204,7 +204,7 @@ func (p *parser) general(letter byte, glued string) (err error) {
 }
 
 func (p *parser) command(verb byte, chain string) error {
-	if p.verb != 0 && !(verb == 'Z' && p.verb == 'L' || verb == 'L' && p.verb == 'Z') {
+	if listsAndZeroes := verb == 'Z' && p.verb == 'L' || verb == 'L' && p.verb == 'Z'; p.verb != 0 && !listsAndZeroes {
 		return fmt.Errorf("-%c cannot be used with -%c", verb, p.verb)
 	}
 	if p.verb != 'L' {

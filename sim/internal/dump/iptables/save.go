@@ -331,7 +331,7 @@ func (r *saveReader) show() {
 	h := r.into.Host
 	for family, tables := range r.whole {
 		// Without the command, one table may be all that was asked for, unless it is the one that every host has.
-		if !all && !(slices.Contains(tables, "filter") && (r.generated || len(tables) > 1)) {
+		if !all && (!slices.Contains(tables, "filter") || !r.generated && len(tables) == 1) {
 			continue
 		}
 		backend := resolveBackend(h, r.backend)

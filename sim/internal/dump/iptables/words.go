@@ -44,7 +44,7 @@ func split(words []word, text string, start int) ([]word, error) {
 		i = wordEnd(text, i)
 		w := word{text[from:i], int32(from), int32(i), bare}
 		if c := w.text[0]; c != '-' && (c < '0' || c == '<' || c == '[' || c > 'z') {
-			if startsRemark(w.text) && !(len(words) > 0 && strings.HasPrefix(words[len(words)-1].text, "--")) {
+			if startsRemark(w.text) && (len(words) == 0 || !strings.HasPrefix(words[len(words)-1].text, "--")) {
 				break
 			}
 			if isDots(w.text) {

@@ -108,7 +108,7 @@ func (r *rule) parseDirection(w *words) error {
 // parseShort reads "PORTS[/PROTO]", a service, or a profile.
 func (r *rule) parseShort(s string) error {
 	ports, proto, _ := strings.Cut(s, "/")
-	if _, isService := names.Port(ports, 0); !(isService && ports == strings.ToLower(ports)) && strings.Trim(ports, "0123456789,:") != "" {
+	if _, isService := names.Port(ports, 0); (!isService || ports != strings.ToLower(ports)) && strings.Trim(ports, "0123456789,:") != "" {
 		r.to.app = s
 		return nil
 	}

@@ -217,11 +217,12 @@ func describe[T any](value T) string {
 		}
 		return describe(v.Min) + "-" + describe(v.Max)
 	case model.Value:
-		if v.Hi != 0 {
+		switch {
+		case v.Hi != 0:
 			return v.Addr(model.IPv6).String()
-		} else if v.Lo >= 1<<24 && v.Lo < 0xf0000000 {
+		case v.Lo >= 1<<24 && v.Lo < 0xf0000000:
 			return v.Addr(model.IPv4).String()
-		} else if v.Lo > 0xffff {
+		case v.Lo > 0xffff:
 			return fmt.Sprintf("%#x", v.Lo)
 		}
 		return strconv.FormatUint(v.Lo, 10)
