@@ -148,6 +148,14 @@ func TestASecondCaptureKeepsTheFirstCounters(t *testing.T) {
 	assert.Equal(t, &model.Counter{Packets: 1, Bytes: 60}, c.Base.Counter)
 }
 
+func TestATableWithoutAddressesHasTheFamilyOfItsNeighbours(t *testing.T) {
+	b := read("*raw\n-A OUTPUT -j NOTRACK\nCOMMIT\n*filter\n-A INPUT -s ::1 -j DROP\nCOMMIT\n*mangle\nCOMMIT\n")
+	require.Len(t, b.Host.Tables, 3)
+	for _, table := range b.Host.Tables {
+		assert.Equal(t, model.IPv6, table.Family, table.Name)
+	}
+}
+
 func TestProseAndOtherFormatsAreLeftAlone(t *testing.T) {
 	b := read(`Chain of events (policy aside)
 -A means append, and -I insert

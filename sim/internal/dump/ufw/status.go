@@ -68,26 +68,76 @@ func kindOf(text string) lineKind {
 	case listing.IsElision(text):
 		return elisionLine
 	}
-	if strings.Contains(text, "ALLOW") || strings.Contains(text, "DENY") || strings.Contains(text, "REJECT") || strings.Contains(text, "LIMIT") {
-		if _, _, _, err := parseLine(text); !errors.Is(err, errNotRule) {
+	if hasAction(text) {
+		if _, _, err := parseLine(text); !errors.Is(err, errNotRule) {
 			return ruleLine
 		}
 	}
 	return foreignLine
 }
 
+// lineAt returns the line of the status that starts at lines[i], and how many of the paste's lines it takes.
+// The rest of a wrapped rule is joined to it, and prose glued to it is cut off.
+func lineAt(lines []dump.Line, i int) (text string, n int) {
+	text = strings.TrimSpace(lines[i].Text)
+	if len(text) > maxLine || !hasAction(text) {
+		return text, 1
+	}
+	if i+1 < len(lines) && kindOf(lines[i+1].Text) == foreignLine {
+		rest := lines[i+1].Text
+		inside := i+2 < len(lines) && kindOf(lines[i+2].Text) == ruleLine
+		if len(lines[i].Text) >= minWidth && (inside || !listing.IsProse(rest) && !strings.Contains(text, " # ")) || !isClear(text) {
+			for _, joined := range joins(text, rest) {
+				if isClear(joined) {
+					return joined, 2
+				}
+			}
+		}
+	}
+	for end := len(text) - 1; end > 0 && !isClear(text) && len(text) <= 300; end-- {
+		if c := text[end]; c >= 'A' && c <= 'Z' && listing.IsProse(text[end:]) && isClear(text[:end]) {
+			return strings.TrimSpace(text[:end]), 1
+		}
+	}
+	return text, 1
+}
+
+// joins returns the ways to join a wrapped line, the likelier first. Digits after digits are one number, not an address and a port.
+func joins(text, rest string) []string {
+	spaced := text + " " + strings.TrimSpace(rest)
+	if listing.Digits(text[len(text)-1:]) && strings.ContainsAny(rest[:1], "0123456789abcdef:./") {
+		return []string{text + rest, spaced}
+	}
+	return []string{spaced, text + rest}
+}
+
+// minWidth is the length from which a line may have been wrapped.
+const minWidth = 60
+
+func hasAction(text string) bool {
+	return strings.Contains(text, "ALLOW") || strings.Contains(text, "DENY") || strings.Contains(text, "REJECT") || strings.Contains(text, "LIMIT")
+}
+
+// isClear reports whether text is a rule with nothing odd after its action, where a profile is rare.
+func isClear(text string) bool {
+	r, _, err := parseLine(text)
+	return err == nil && (r.from.app == "" || r.from.ports != "" || profilePorts(r.from.app) != "")
+}
+
 func extent(b *dump.Block) (n int) {
 	if len(b.Lines) == 0 || !starts(b) {
 		return 0
 	}
-	for i, l := range b.Lines {
-		switch kind := kindOf(l.Text); {
+	for i := 0; i < len(b.Lines); {
+		text, taken := lineAt(b.Lines, i)
+		switch kind := kindOf(text); {
 		case kind == blankLine && i < n+3:
 		case kind <= blankLine || kind == statusLine && i > 0:
 			return n
 		default:
-			n = i + 1
+			n = i + taken
 		}
+		i += taken
 	}
 	return n
 }
@@ -123,8 +173,12 @@ func readStatus(b *dump.Block, into *dump.Target) {
 	}
 	partial := b.Filtered || kindOf(b.Lines[0].Text) == ruleLine
 	number := 0
-	for _, l := range b.Lines {
-		at, text := b.At(l), strings.TrimSpace(l.Text)
+	for i := 0; i < len(b.Lines); {
+		at := b.At(b.Lines[i])
+		text, taken := lineAt(b.Lines, i)
+		if i += taken; taken > 1 {
+			at.End = b.Lines[i-1].Number
+		}
 		switch kindOf(text) {
 		case statusLine:
 			s.active = !strings.Contains(text, "inactive")
@@ -175,10 +229,10 @@ func (s *state) leaveGap(at model.Span, text string, into *dump.Target) {
 }
 
 func (s *state) readRule(at model.Span, text string, into *dump.Target) {
-	r, family, length, err := parseLine(text)
+	r, family, err := parseLine(text)
 	var e entry
 	if err == nil {
-		e, err = r.compile(family, at, text[:length])
+		e, err = r.compile(family, at, text)
 	}
 	if err != nil {
 		into.Errorf(at, "cannot read this rule: %v", err)
@@ -201,21 +255,14 @@ func cutNumber(text string) (int, string) {
 
 var errNotRule = errors.New("not a rule")
 
-// parseLine reads "TO ACTION [DIRECTION] FROM [(log, out)] [# comment]". It returns the length of the text less any prose glued to it.
-func parseLine(text string) (r rule, family model.Family, length int, err error) {
-	length = len(text)
-	if i := strings.LastIndex(text, "Anywhere"); i > 0 && !strings.Contains(text[:i], "#") {
-		rest := strings.TrimPrefix(text[i+len("Anywhere"):], " (v6)")
-		if tail := strings.TrimSpace(rest); tail != "" && tail[0] >= 'A' && tail[0] <= 'Z' && listing.IsProse(tail) {
-			length -= len(rest)
-		}
-	}
-	_, columns := cutNumber(text[:length])
+// parseLine reads "TO ACTION [DIRECTION] FROM [(log, out)] [# comment]".
+func parseLine(text string) (r rule, family model.Family, err error) {
+	_, columns := cutNumber(text)
 	columns, r.comment, _ = strings.Cut(columns, " # ")
 	words := strings.Fields(columns)
 	i := slices.IndexFunc(words, func(w string) bool { return w == "ALLOW" || w == "DENY" || w == "REJECT" || w == "LIMIT" })
 	if i < 1 || i > 8 || i == len(words)-1 || strings.HasPrefix(words[0], "-") {
-		return r, 0, 0, errNotRule
+		return r, 0, errNotRule
 	}
 	r.action = strings.ToLower(words[i])
 	to, from := words[:i], words[i+1:]
@@ -225,7 +272,7 @@ func parseLine(text string) (r rule, family model.Family, length int, err error)
 	toDevice, okTo := r.parseEnd(&r.to, to)
 	fromDevice, okFrom := r.parseEnd(&r.from, from)
 	if !okTo || !okFrom || r.to.app != "" && r.from.app != "" && r.unknownApp() != "" {
-		return r, 0, 0, errNotRule
+		return r, 0, errNotRule
 	}
 	// An interface stands beside the host's own end. A routed packet has no such end, and it stands where the packet passes it.
 	switch r.direction {
@@ -241,7 +288,7 @@ func parseLine(text string) (r rule, family model.Family, length int, err error)
 			family = model.IPv6
 		}
 	}
-	return r, family, length, err
+	return r, family, err
 }
 
 // parseEnd reads "[ADDRESS] [PORTS | PROFILE][/PROTO] [(PROFILE)] [(v6)] [on DEVICE]".
@@ -251,6 +298,9 @@ func (r *rule) parseEnd(e *end, words []string) (device string, ok bool) {
 	}
 	profile := ""
 	if i := slices.IndexFunc(words, func(w string) bool { return w == "on" || w[0] == '(' }); i >= 0 {
+		if last := words[len(words)-1]; last != device && !strings.HasSuffix(last, ")") {
+			return "", false
+		}
 		if name := strings.Trim(words[i], "()"); words[i] != "on" && !listing.Among(strings.TrimSuffix(name, ","), "v6 log log-all out") {
 			profile = name
 		}

@@ -52,7 +52,8 @@ func TestEachStatusStandsInForWhatUFWLoaded(t *testing.T) {
 	want := read(recording(t, "loaded.txt"))
 	for _, name := range []string{"plain.txt", "verbose.txt", "numbered.txt"} {
 		text := recording(t, name)
-		for _, variation := range []string{text, regexp.MustCompile(` +`).ReplaceAllString(text, " "), strings.TrimSpace(text) + "\nThat is all."} {
+		for _, variation := range []string{text, regexp.MustCompile(` +`).ReplaceAllString(text, " "), strings.TrimSpace(text) + "\nThat is all.",
+			strings.TrimSpace(text) + "Any ideas?"} {
 			b := read(variation)
 			assertUserChains(t, want, b, name)
 			assert.Empty(t, b.Diagnostics, name)
@@ -98,6 +99,14 @@ func TestRulesKeepTheirLinesAndTheRestIsAssumed(t *testing.T) {
 	assert.Equal(t, "paste:2", b.Chain("ip6 filter OUTPUT").Base.PolicyAt.String())
 	assert.Equal(t, model.Drop, b.Chain("ip6 filter OUTPUT").Base.Policy)
 	assert.Equal(t, "0", b.Host.Sysctls["net.ipv4.ip_forward"].Value)
+}
+
+func TestAWrappedRuleIsJoined(t *testing.T) {
+	const start, next = "22/tcp                     ALLOW IN    2001:db8:1111:2222:3333:4444:5555:66", "\n80 DENY Anywhere"
+	want := read(plain + start + "66 # from the office" + next).All()
+	for _, rest := range []string{"\n66 # from the office", "66 # from\nthe office", "66\n# from the office"} {
+		assert.Equal(t, want, read(plain+start+rest+next).All(), rest)
+	}
 }
 
 func TestWhatAStatusDoesNotShow(t *testing.T) {
