@@ -68,7 +68,7 @@ func (b *bench) measure(groups []string) error {
 	for _, group := range []struct {
 		name string
 		rows func() error
-	}{{"command", b.commandRows}, {"library", b.libraryRows}, {"growth", b.growthRows}} {
+	}{{"command", b.commandRows}, {"library", b.libraryRows}, {"browser", b.browserRows}, {"growth", b.growthRows}} {
 		if !slices.Contains(groups, group.name) {
 			continue
 		}

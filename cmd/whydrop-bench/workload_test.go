@@ -31,3 +31,8 @@ func TestAServiceIsElevenRules(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 100*11+5, network.Receipt().Hosts[0].Rules)
 }
+
+func TestABenchmarksFiguresAreRead(t *testing.T) {
+	printed := "goos: linux\nBenchmarkPasteToVerdict\nBenchmarkPasteToVerdict-2   \t 7\t 61.00 ms/longest-task\t 1520 ms/verdict\nPASS\n"
+	assert.Equal(t, map[string]float64{"ms/longest-task": 61, "ms/verdict": 1520}, parseMetrics(printed))
+}
