@@ -60,7 +60,7 @@ cannot be read, too), 3 none fails but one depends on a fact that the dumps do n
 		Example: `  echo 'tcp 198.51.100.7 -> 203.0.113.10:22 expect blocked' > flows.txt
   whydrop check flows.txt rules.v4
   whydrop check flows.txt dumps/ --edit 'gw:iptables -P FORWARD DROP'`,
-		Args: needPaths(0),
+		Args: needPaths,
 		RunE: func(_ *cobra.Command, args []string) error {
 			c, err := check(args[0], args[1:], &input)
 			if err != nil {

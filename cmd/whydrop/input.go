@@ -113,12 +113,9 @@ func parsePlace(text string, files []sim.File) (sim.Place, error) {
 	return sim.Place{}, &sim.Error{Field: "file", Message: fmt.Sprintf("no file is named %q", name), Choices: names}
 }
 
-// needPaths requires a PATH after a number of other arguments.
-func needPaths(after int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) <= after {
-			return fmt.Errorf("name the dumps to read, or - for standard input; usage: %s", cmd.UseLine())
-		}
-		return nil
+func needPaths(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return fmt.Errorf("name the dumps to read, or - for standard input; usage: %s", cmd.UseLine())
 	}
+	return nil
 }

@@ -27,7 +27,7 @@ or does not model, and the faults that show without a flow.
 ` + pathHelp,
 		Example: `  whydrop read node1.txt node2.txt
   sudo nft list ruleset | whydrop read --json -`,
-		Args: needPaths(0),
+		Args: needPaths,
 		RunE: func(_ *cobra.Command, paths []string) error {
 			network, _, err := input.read(paths)
 			if err != nil {

@@ -43,7 +43,7 @@ whydrop recognises. What is too long for a link is written to ` + defaultBundle 
 		Example: `  whydrop share --base-url https://whydrop.example.org/ --from web --to 10.0.0.5:5432 dumps/
   whydrop share --mask addresses,names --flow 'icmp pod -> 192.168.80.167' dumps/
   whydrop share --whole --output case.txt dumps/`,
-		Args: needPaths(0),
+		Args: needPaths,
 		RunE: func(_ *cobra.Command, paths []string) error { return f.run(paths) },
 	}
 	flags := cmd.Flags()

@@ -36,7 +36,7 @@ Exit status: 0 connected, 1 blocked, 2 bad input or usage, 3 depends.`,
   sudo iptables-save | whydrop trace --from 198.51.100.7 --to 203.0.113.10:22 --in eth0 -
   whydrop trace --from web --to 10.0.0.5:5432 --edit 'db:iptables -I INPUT -p tcp --dport 5432 -j ACCEPT' dumps/
   whydrop trace --from web --to 10.0.0.5:5432 --why db.txt:41 dumps/`,
-		Args: needPaths(0),
+		Args: needPaths,
 		RunE: func(_ *cobra.Command, paths []string) error { return f.run(paths) },
 	}
 	f.query.addTo(cmd)

@@ -53,14 +53,15 @@ func (r *redactor) redact(text string) string {
 	var b strings.Builder
 	inPEM := false
 	for line := range strings.Lines(text) {
-		begins, ends := strings.Contains(line, "-----BEGIN "), strings.Contains(line, "-----END ")
+		before, _, begins := strings.Cut(line, "-----BEGIN ")
+		ends := strings.Contains(line, "-----END ")
 		body := strings.TrimLeft(strings.TrimSpace(line), "> ")
 		// A block that was cut short ends at the first line that is neither base64 nor one of its headers.
 		inPEM = begins || inPEM && (ends || !strings.ContainsAny(body, " \t*") || strings.HasPrefix(body, "Proc-Type:") || strings.HasPrefix(body, "DEK-Info:"))
 		switch {
 		case begins:
 			r.count++
-			line = r.redactLine(line[:strings.Index(line, "-----BEGIN ")]) + redacted + ending(line)
+			line = r.redactLine(before) + redacted + ending(line)
 		case inPEM:
 			line = ending(line)
 		default:

@@ -51,12 +51,15 @@ func (e *exchange) frame(p sim.Packet, leg sim.Leg) ([]byte, error) {
 	if src.Is6() {
 		ethernet.EthernetType = layers.EthernetTypeIPv6
 	}
-	if p.VLAN == 0 {
-		return serialize(ethernet, gopacket.Payload(payload))
+	if p.VLAN != 0 {
+		if payload, err = serialize(&layers.Dot1Q{VLANIdentifier: uint16(p.VLAN), Type: ethernet.EthernetType}, gopacket.Payload(payload)); err != nil {
+			return nil, err
+		}
+		ethernet.EthernetType = layers.EthernetTypeDot1Q
 	}
-	tag := &layers.Dot1Q{VLANIdentifier: uint16(p.VLAN), Type: ethernet.EthernetType}
-	ethernet.EthernetType = layers.EthernetTypeDot1Q
-	return serialize(ethernet, tag, gopacket.Payload(payload))
+	frame, err := serialize(ethernet, gopacket.Payload(payload))
+	// gopacket pads a short frame, as a card would. The sender's capture, and a tunnel, have it before that.
+	return frame[:min(len(frame), ethernetHeaderSize+len(payload))], err
 }
 
 func arp(p sim.Packet, ethernet *layers.Ethernet, src, dst netip.Addr) ([]byte, error) {
@@ -77,8 +80,9 @@ type header interface {
 }
 
 const (
-	ipv4HeaderSize = 20
-	ipv6HeaderSize = 40
+	ethernetHeaderSize = 14
+	ipv4HeaderSize     = 20
+	ipv6HeaderSize     = 40
 )
 
 // ip returns the bytes of an IP packet.

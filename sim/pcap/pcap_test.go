@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whydrop/whydrop/scenarios"
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/sim/pcap"
 )
@@ -46,8 +47,8 @@ var cases = []struct {
 	tcpdump []string
 }{
 	{"a handshake and data", []sim.Step{
-		sent(sim.LegRequest, syn), sent(sim.LegReply, back(syn, "SYN,ACK")), sent(sim.LegAck, with(syn, "ACK", 40)),
-		sent(sim.LegData, with(syn, "PSH,ACK", 50)), sent(sim.LegDataReply, back(with(syn, "", 47), "PSH,ACK")),
+		sent(sim.LegRequest, syn), sent(sim.LegReply, back(syn, "SYN,ACK")), sent(sim.LegAck, with(syn, "ACK", 52)),
+		sent(sim.LegData, with(syn, "PSH,ACK", 62)), sent(sim.LegDataReply, back(with(syn, "", 59), "PSH,ACK")),
 	}, "Ethernet IPv4 TCP Payload", []string{"Flags [S]", "mss 1460", "seq 5000, ack 1001", "seq 1:11, ack 1", "seq 1:8, ack 11"}},
 	{"a reset", []sim.Step{sent(sim.LegRequest, syn), sent(sim.LegError, back(syn, "RST,ACK"))},
 		"Ethernet IPv4 TCP", []string{"Flags [R.]", "ack 1001"}},
@@ -62,7 +63,7 @@ var cases = []struct {
 	{"too big, in IPv6", []sim.Step{sent(sim.LegRequest, query6), sent(sim.LegError, sim.Packet{Proto: "icmpv6", Src: "fd00::9", Dst: "fd00::1", Type: 2, MTU: 1300, Inner: &query6})},
 		"Ethernet IPv6 ICMPv6 Payload", []string{"payload length: 1360", "[icmp6 sum ok] ICMP6, packet too big, mtu 1300"}},
 	{"ARP", []sim.Step{sent(sim.LegNeighbour, sim.Packet{Proto: "arp", Src: "10.0.0.1", Dst: "10.0.0.2", Type: 1})},
-		"Ethernet ARP Payload", []string{"Request who-has 10.0.0.2 tell 10.0.0.1"}},
+		"Ethernet ARP", []string{"Request who-has 10.0.0.2 tell 10.0.0.1"}},
 	{"neighbour discovery", []sim.Step{sent(sim.LegNeighbour, sim.Packet{Proto: "icmpv6", Src: "fd00::1", Dst: "ff02::1:ff00:2", Type: 135, Target: "fd00::2", TTL: 255})},
 		"Ethernet IPv6 ICMPv6 ICMPv6NeighborSolicitation", []string{"[icmp6 sum ok]", "who has fd00::2"}},
 	{"an echo that never left, to a masked address", []sim.Step{
@@ -99,22 +100,58 @@ func TestFramesHaveTheirLayers(t *testing.T) {
 	}
 }
 
-func TestTcpdumpDecodesThemAndFindsNoBadChecksum(t *testing.T) {
+// tcpdump returns what it prints of a capture, having found no fault in it.
+func tcpdump(t *testing.T, file []byte) string {
 	if _, err := exec.LookPath("tcpdump"); err != nil {
 		t.Skip("tcpdump is not installed")
 	}
+	cmd := exec.Command("tcpdump", "-nn", "-vv", "-r", "-")
+	cmd.Stdin = bytes.NewReader(file)
+	out, err := cmd.Output()
+	require.NoError(t, err)
+	assert.NotRegexp(t, `bad |incorrect|wrong|invalid|\[\|`, string(out))
+	return string(out)
+}
+
+func TestTcpdumpDecodesThemAndFindsNoBadChecksum(t *testing.T) {
 	for _, c := range cases {
 		file, err := pcap.Capture(sim.Outcome{Steps: c.steps})
 		require.NoError(t, err, c.name)
-		tcpdump := exec.Command("tcpdump", "-nn", "-vv", "-r", "-")
-		tcpdump.Stdin = bytes.NewReader(file)
-		out, err := tcpdump.Output()
-		require.NoError(t, err, c.name)
+		out := tcpdump(t, file)
 		for _, want := range c.tcpdump {
-			assert.Contains(t, string(out), want, c.name)
+			assert.Contains(t, out, want, c.name)
 		}
-		assert.NotRegexp(t, `bad|incorrect|wrong|invalid|\[\|`, string(out), c.name)
 	}
+}
+
+func TestTheGallerysExchangesHaveTheLengthsThatWereSimulated(t *testing.T) {
+	var all []byte
+	for _, entry := range scenarios.Gallery() {
+		bundle, err := scenarios.Find(entry.Name)
+		require.NoError(t, err)
+		network, err := sim.Read(bundle.Input())
+		require.NoError(t, err)
+		for _, f := range bundle.Flows {
+			result, err := network.Trace(sim.Query{Flow: f.Flow, Brief: true})
+			require.NoError(t, err)
+			outcome := result.Outcomes[0]
+			file, err := pcap.Capture(outcome)
+			require.NoError(t, err, f.Flow)
+			const fileHeaderSize = 24
+			all = append(all, file[min(len(all), fileHeaderSize):]...)
+
+			var simulated []int
+			for _, s := range outcome.Steps {
+				simulated = append(simulated, s.Packet.Length)
+			}
+			for _, p := range decode(t, file) {
+				if ip, ok := p.NetworkLayer().(*layers.IPv4); ok && !bytes.Contains(p.Data(), []byte("\x07example\x03org")) {
+					assert.Contains(t, simulated, int(ip.Length), "%s: %s", entry.Name, f.Flow)
+				}
+			}
+		}
+	}
+	assert.Contains(t, tcpdump(t, all), "proto IPIP (4)")
 }
 
 func TestAPacketThatLeftIsNotAlsoShownAsSent(t *testing.T) {

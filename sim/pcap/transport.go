@@ -2,6 +2,7 @@ package pcap
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 const (
-	tcpHeaderSize  = 20
+	tcpHeaderSize  = 32 // with timestamps
 	udpHeaderSize  = 8
 	icmpHeaderSize = 8
 
@@ -34,8 +35,8 @@ func (e *exchange) tcp(p sim.Packet, leg sim.Leg, h header, room int) ([]byte, e
 		SrcPort: layers.TCPPort(p.SrcPort), DstPort: layers.TCPPort(p.DstPort), Window: 64240,
 		SYN: has("SYN"), ACK: has("ACK"), RST: has("RST"), PSH: has("PSH"), FIN: has("FIN"),
 	}
-	if p.MSS > 0 && tcp.SYN {
-		tcp.Options = []layers.TCPOption{{OptionType: layers.TCPOptionKindMSS, OptionData: binary.BigEndian.AppendUint16(nil, uint16(p.MSS))}}
+	if !tcp.RST {
+		tcp.Options = tcpOptions(tcp.SYN, p.MSS)
 	}
 	var data []byte
 	switch leg {
@@ -59,6 +60,20 @@ func (e *exchange) tcp(p sim.Packet, leg sim.Leg, h header, room int) ([]byte, e
 		return nil, err
 	}
 	return serialize(tcp, gopacket.Payload(data))
+}
+
+// tcpOptions are those that Linux sends by default, in the order of tcp_options_write.
+func tcpOptions(syn bool, mss int) []layers.TCPOption {
+	nop := layers.TCPOption{OptionType: layers.TCPOptionKindNop}
+	timestamps := layers.TCPOption{OptionType: layers.TCPOptionKindTimestamps, OptionData: make([]byte, 8)}
+	if !syn {
+		return []layers.TCPOption{nop, nop, timestamps}
+	}
+	return []layers.TCPOption{
+		{OptionType: layers.TCPOptionKindMSS, OptionData: binary.BigEndian.AppendUint16(nil, uint16(cmp.Or(mss, 1460)))},
+		{OptionType: layers.TCPOptionKindSACKPermitted}, timestamps, nop,
+		{OptionType: layers.TCPOptionKindWindowScale, OptionData: []byte{7}},
+	}
 }
 
 // numbers returns the sequence and acknowledgement numbers of a leg's segment, and how many numbers it takes up.
