@@ -68,6 +68,8 @@ func TestWhatAFragmentLeavesOutIsUnknown(t *testing.T) {
 			chains{"INPUT": {"policy drop", jump, gap}, "OUTPUT": {"policy accept", gap}, "web": {gap}}},
 		"cut after a later chain's rule": {"*filter\n" + declared + toWeb + inWeb,
 			chains{"INPUT": {"policy drop", jump}, "OUTPUT": {"policy accept"}, "web": {accept, gap}}},
+		"cut by head": {"$ iptables-save | head -7\n" + header + "*filter\n" + declared + toWeb,
+			chains{"INPUT": {"policy drop", jump, gap}, "web": {gap}}},
 		"cut at the top": {toWeb + inWeb + "COMMIT\n",
 			chains{"INPUT": {"policy unknown", gap, jump}, "OUTPUT": {"policy unknown", gap}, "web": {accept}}},
 		"elided in a chain": {"*filter\n" + declared + toWeb + "[...]\n" + toWeb + inWeb + "COMMIT\n",

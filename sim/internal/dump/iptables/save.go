@@ -25,6 +25,10 @@ type saveReader struct {
 }
 
 func readSave(b *dump.Block, into *dump.Target) {
+	if b.Filtered && isHead(b.Lines) {
+		head := *b
+		b, head.Filtered, into.Cut = &head, false, true
+	}
 	r := &saveReader{reader: newReader(b, into), grammar: saveGrammar{block: b}, whole: map[model.Family][]string{}}
 	if len(b.Lines) > 0 {
 		r.reserve()
@@ -37,6 +41,13 @@ func readSave(b *dump.Block, into *dump.Target) {
 	}
 	r.finish()
 	r.show()
+}
+
+// isHead reports whether filtered lines are the top of a save, with nothing missing between them.
+// A grep that keeps the first comment and the line after it would keep the last comment too.
+func isHead(lines []dump.Line) bool {
+	var g *saveGrammar
+	return kindAt(g, lines, 0) == generatedLine && kindAt(g, lines, 1) == tableLine && kindAt(g, lines, len(lines)-1) != completedLine
 }
 
 func (r *saveReader) reserve() {
