@@ -173,3 +173,9 @@ func (tab *Tab) Screenshot(path string) {
 	require.NoError(tab.t, err)
 	require.NoError(tab.t, os.WriteFile(path, picture, 0o644))
 }
+
+// ClearHTTPCache leaves the browser with only what the service worker keeps.
+func (tab *Tab) ClearHTTPCache() {
+	tab.t.Helper()
+	call(tab, network.ClearBrowserCache, cdp.Empty{})
+}

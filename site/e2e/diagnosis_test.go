@@ -1,0 +1,169 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whydrop/whydrop/scenarios"
+	"github.com/whydrop/whydrop/site/internal/browsertest"
+)
+
+func TestPastedDumpsGiveTheVerdictAndItsCause(t *testing.T) {
+	b, err := scenarios.Find("canal-hairpin")
+	require.NoError(t, err)
+	var paste strings.Builder
+	for _, f := range b.Files {
+		paste.WriteString(f.Text)
+	}
+	tab := browsertest.Open(t, "")
+	tab.Paste(paste.String())
+	tab.WaitText(`#receipt [data-host="node"]`, "rules")
+	tab.SetFlow("icmp", "pod", "192.168.80.167")
+
+	tab.WaitText("#verdict", "Timeout")
+	tab.WaitText("#why", "rp-filter")
+	assert.Regexp(t, "(?i)reverse.path|rp_filter", tab.Text("#summary"))
+	assert.NotEmpty(t, tab.Text("#selected-line"))
+	tab.WaitText("title", "Timeout: icmp pod → 192.168.80.167")
+}
+
+func TestEachFoundingCaseGoesFromBrokenToMended(t *testing.T) {
+	tab := browsertest.Open(t, "/examples")
+	for _, name := range []string{"canal-hairpin", "centos8-nftables", "portals-stale", "portals-overlap", "gce-ipip"} {
+		b, err := scenarios.Find(name)
+		require.NoError(t, err)
+		tab.Go("/examples")
+		tab.ClickText("#gallery a", b.Title)
+		tab.WaitText("h1", b.Title)
+		tab.Settle()
+		assert.Equal(t, string(b.Flows[0].Expect), strings.ToLower(tab.Text("#verdict")), name)
+		assert.NotEmpty(t, tab.Texts(`#map [data-is~="drop"]`), "%s: the map shows where it stops", name)
+
+		tab.Click("#apply-story-fix")
+		tab.WaitText("#comparison", "now connected")
+		assert.GreaterOrEqual(t, len(tab.Texts(`#map [data-is~="box"]`)), 2, "%s: the path crosses hosts", name)
+
+		tab.Click("#mended")
+		tab.WaitGone("#comparison")
+		tab.WaitText("#verdict", "Connected")
+	}
+}
+
+func TestEachKindOfPostGetsItsSuspects(t *testing.T) {
+	tab := browsertest.Open(t, "")
+	for _, c := range []struct{ post, proto, from, to, suspect, finding string }{
+		{post: "pod-to-its-node", proto: "icmp", from: "10.42.0.9", to: "172.20.5.40", suspect: "policy-routing"},
+		{post: "nodeport-over-flannel", proto: "tcp", from: "192.168.33.12", to: "192.168.33.12:31480", suspect: "tunnel-endpoint"},
+		{post: "dns-across-cloud-nodes", proto: "udp", from: "10.50.70.4", to: "10.60.0.10:53", suspect: "fabric"},
+		{post: "portal-and-bridge", proto: "tcp", from: "10.20.0.11", to: "10.200.3.4:80", finding: "subnet-overlap"},
+	} {
+		startAfresh(tab, read(t, "testdata/posts/"+c.post+".txt"))
+		tab.SetFlow(c.proto, c.from, c.to)
+		tab.Choose("#saw", "timeout")
+		tab.Settle()
+		require.Empty(t, tab.Texts("#problem"), c.post)
+		if c.finding != "" {
+			assert.Contains(t, tab.Attrs("[data-finding]", "data-finding"), c.finding, c.post)
+			continue
+		}
+		suspects := tab.Attrs("[data-suspect]", "data-suspect")
+		assert.Contains(t, suspects[:min(2, len(suspects))], c.suspect, c.post)
+		assert.NotEmpty(t, tab.Texts("#unexplained"), c.post)
+	}
+}
+
+func TestStepsMapAndLinesShareOneSelection(t *testing.T) {
+	tab := browsertest.Open(t, "")
+	tab.WaitText("#selected-line", ":FORWARD DROP")
+
+	tab.Click(lineOf(5))
+	tab.WaitText(".step.selected", "10.0.0.5")
+	tab.WaitText(`#map [data-is~="selected"]`, "gw")
+
+	tab.Click(lineOf(16))
+	tab.Wait(`#line-report[data-status="missed"]`)
+	assert.Contains(t, tab.Text("#selected-line mark"), "8080", "the clause that failed is underlined")
+	tab.Press(kb.ArrowUp)
+	tab.WaitText("#selected-line", "-i eth1")
+
+	tab.ClickText(`#map [role="button"]`, "198.51.100.7")
+	tab.WaitText("#packet", "203.0.113.10:8080")
+	for range 15 {
+		tab.Press(kb.ArrowRight)
+	}
+	tab.WaitText("#packet", "10.0.0.5:80")
+	tab.WaitText("#selected-line", ":FORWARD DROP")
+}
+
+func TestAQuestionIsAnsweredInPlace(t *testing.T) {
+	tab := browsertest.Open(t, "")
+	diagnose(tab, strings.Replace(webServer, "-p tcp -m tcp --dport 22", "-m set --match-set friends src", 1), "192.0.2.7", "192.0.2.10:80")
+	tab.WaitText("#verdict", "Depends")
+	assert.Len(t, tab.Texts(".branches .chip"), 2)
+	tab.WaitText(".question", "friends")
+
+	tab.ClickText(".question .answers button", "yes")
+	tab.WaitText("#verdict", "Connected")
+	tab.ClickText("#why .link", "take it back")
+	tab.WaitText("#verdict", "Depends")
+}
+
+func TestBranchesShowTheirShares(t *testing.T) {
+	paste, to := node(1)
+	tab := browsertest.Open(t, "")
+	diagnose(tab, paste, "node", to)
+	assert.Equal(t, []string{"33%", "33%", "33%"}, tab.Texts(".branches strong"))
+	tab.ClickText(".branches .chip", "10.130.0.1")
+	tab.WaitText("#packet", "10.130.0.1:8080")
+}
+
+func TestWhatIf(t *testing.T) {
+	tab := blockedWeb(t)
+	showPane(tab, "what-if")
+	tab.SetFlow("tcp", "192.0.2.7", "192.0.2.10:22")
+	tab.Click("#save-flow")
+	tab.SetFlow("tcp", "192.0.2.7", "192.0.2.10:80")
+
+	tab.Click(lineOf(7))
+	tab.Click("#edit-line")
+	tab.Fill("#line-editor", "-A INPUT -p tcp -m tcp --dport")
+	tab.Wait(".screen.stale #problem")
+	tab.Press(" 80 -j ACCEPT" + kb.Enter)
+	tab.WaitText("#comparison", "was timeout, now connected")
+	tab.WaitText(".flows .changed", "was connected, nowTimeout")
+
+	tab.Click("#copy-diff")
+	tab.WaitText("#copy-diff", "Copied")
+	assert.Contains(t, tab.Clipboard(), "+-A INPUT -p tcp -m tcp --dport 80 -j ACCEPT")
+
+	tab.Fill("#command", "iptables -D INPUT 99")
+	tab.Click("#run")
+	tab.Wait("#what-if .complaint")
+	assert.Equal(t, "iptables -D INPUT 99", tab.Text("#command"))
+	tab.Fill("#command", "iptables -I INPUT -p tcp -j REJECT")
+	tab.Click("#run")
+	tab.WaitText("#verdict", "Refused")
+
+	tab.Click("#undo")
+	tab.WaitText("#verdict", "Connected")
+	tab.Click("#reset")
+	tab.WaitText("#verdict", "Timeout")
+}
+
+func TestASuggestedFixIsTriedWithOneClick(t *testing.T) {
+	tab := browsertest.Open(t, "")
+	tab.ClickText(".fix button", "Try it here")
+	tab.WaitText("#comparison", "was timeout, now connected")
+}
+
+func TestALogLineNamesTheFlow(t *testing.T) {
+	tab := browsertest.Open(t, "")
+	tab.Paste("12:00:01.000001 IP 198.51.100.9.50000 > 203.0.113.10.22: Flags [S], seq 1, win 64240, length 0")
+	tab.WaitText("#verdict", "Connected")
+	assert.Equal(t, []string{"198.51.100.9", "203.0.113.10:22"}, tab.Texts("#from, #to"))
+	assert.Contains(t, tab.Text("#more"), "sport 50000")
+}
