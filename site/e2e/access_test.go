@@ -57,6 +57,6 @@ func TestScreenshot(t *testing.T) {
 		t.Skip("set WHYDROP_SCREENSHOT=1 to remake docs/screenshot.png")
 	}
 	tab := browsertest.Open(t, "")
-	tab.WaitText("#line-report", "")
+	tab.Settle()
 	tab.Screenshot(browsertest.Path(t, "docs/screenshot.png"))
 }

@@ -1,13 +1,15 @@
-// Package netmap lays out the picture of a flow: its hosts in a row, the links between them, and the ways that its packets went.
+// Package netmap works out the picture of an outcome: its hosts in a row, the links between them, and the ways that its packets went.
 package netmap
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/whydrop/whydrop/sim"
 )
 
-// A Picture is a sim.Map with one outcome drawn on it. Boxes are counted from the left.
+// A Picture is the part of a sim.Map that one outcome meets. Boxes are counted from the left.
 type Picture struct {
 	Boxes []Box
 	Wires []Wire
@@ -17,7 +19,7 @@ type Picture struct {
 // A Box is a host.
 type Box struct {
 	sim.Node
-	// Steps are those of the outcome that happened on it.
+	// Steps are those of the outcome that happened on it. A destination that was not reached has none.
 	Steps []int
 	// Stop is the first packet that got no further than it, and Delivered is set if its socket took the request.
 	Stop      *sim.Stop
@@ -26,9 +28,12 @@ type Box struct {
 
 // A Wire is a link between two boxes, Left being the lesser.
 type Wire struct {
-	Left, Right         int
+	Left, Right int
+	// The ports of a machine with no dump are made up, so they are left empty.
 	LeftPort, RightPort string
 	Tunnel              string
+	// Via names the machines with no dump that only pass packets along. They get no box.
+	Via []string
 }
 
 // A Hop is a packet going from one box to another. Only the first that goes each way is listed.
@@ -36,33 +41,18 @@ type Hop struct {
 	From, To int
 	// Back is set for a reply or an error.
 	Back bool
-	// Step is the last one before it left.
-	Step int
+	// Left is the last step before it left, and Arrived the first after it came.
+	Left, Arrived int
 }
 
-// Draw returns the picture of an outcome. Hosts that only other outcomes meet are left out.
-func Draw(m sim.Map, o *sim.Outcome) Picture {
+// Draw returns the picture of an outcome. The hosts of the receipt tell whose an address is.
+func Draw(m sim.Map, o *sim.Outcome, hosts []sim.Host) Picture {
 	var p Picture
-	for i, step := range o.Steps {
-		if step.Leg == sim.LegNeighbour && step.Kind != sim.StepStop {
-			continue
-		}
-		box := &p.Boxes[p.box(m, step.Host)]
-		box.Steps = append(box.Steps, i)
-		box.Delivered = box.Delivered || step.Kind == sim.StepDeliver && step.Leg == sim.LegRequest && o.Delivered != nil && step.Host == o.Delivered.Host
-	}
-	for i, stop := range o.Stops {
-		if at := p.find(stop.Host); at >= 0 && p.Boxes[at].Stop == nil {
-			p.Boxes[at].Stop = &o.Stops[i]
-		}
-	}
-	if o.Delivered == nil {
-		p.addUnreached(m)
-	}
-	for _, l := range m.Links {
-		p.addWire(l)
-	}
+	p.addBoxes(m, o)
 	p.addHops(o.Steps)
+	if o.Delivered == nil {
+		p.addDestination(o.Steps, hosts)
+	}
 	return p
 }
 
@@ -70,74 +60,129 @@ func (p *Picture) find(host string) int {
 	return slices.IndexFunc(p.Boxes, func(b Box) bool { return b.Name == host })
 }
 
-// box returns the index of a host's box, which it adds if need be.
-func (p *Picture) box(m sim.Map, host string) int {
-	if at := p.find(host); at >= 0 {
-		return at
-	}
-	node := sim.Node{Name: host}
-	if at := slices.IndexFunc(m.Nodes, func(n sim.Node) bool { return n.Name == host }); at >= 0 {
-		node = m.Nodes[at]
-	}
-	p.Boxes = append(p.Boxes, Box{Node: node})
-	return len(p.Boxes) - 1
-}
-
-// addUnreached goes on from the last box to where the request would have gone, as long as there is one way.
-func (p *Picture) addUnreached(m sim.Map) {
-	for len(p.Boxes) > 0 {
-		var next []string
-		for _, l := range m.Links {
-			if l.From == p.Boxes[len(p.Boxes)-1].Name && p.find(l.To) < 0 && !slices.Contains(next, l.To) {
-				next = append(next, l.To)
+func (p *Picture) addBoxes(m sim.Map, o *sim.Outcome) {
+	ends := map[string]bool{}
+	for i, step := range o.Steps {
+		if step.Leg == sim.LegNeighbour && step.Kind != sim.StepStop {
+			continue
+		}
+		if p.find(step.Host) < 0 {
+			node := sim.Node{Name: step.Host}
+			if at := slices.IndexFunc(m.Nodes, func(n sim.Node) bool { return n.Name == step.Host }); at >= 0 {
+				node = m.Nodes[at]
 			}
+			p.Boxes = append(p.Boxes, Box{Node: node})
 		}
-		if len(next) != 1 {
-			return
+		box := &p.Boxes[p.find(step.Host)]
+		box.Steps = append(box.Steps, i)
+		box.Delivered = box.Delivered || o.Delivered != nil && step.Host == o.Delivered.Host
+		ends[step.Host] = ends[step.Host] || slices.Contains([]sim.StepKind{sim.StepSend, sim.StepDeliver, sim.StepTunnel, sim.StepNAT}, step.Kind)
+	}
+	for i, stop := range o.Stops {
+		if at := p.find(stop.Host); at >= 0 && p.Boxes[at].Stop == nil {
+			p.Boxes[at].Stop = &o.Stops[i]
 		}
-		p.box(m, next[0])
 	}
-}
-
-// addWire draws one wire for each pair of boxes. Where a tunnel rides on a link, the link's ports are named.
-func (p *Picture) addWire(l sim.Link) {
-	w := Wire{p.find(l.From), p.find(l.To), l.FromPort, l.ToPort, l.Tunnel}
-	if w.Left > w.Right {
-		w = Wire{w.Right, w.Left, l.ToPort, l.FromPort, l.Tunnel}
-	}
-	if w.Left < 0 || w.Left == w.Right {
-		return
-	}
-	at := slices.IndexFunc(p.Wires, func(old Wire) bool { return old.Left == w.Left && old.Right == w.Right })
-	switch {
-	case at < 0:
-		p.Wires = append(p.Wires, w)
-	case w.Tunnel != "":
-		p.Wires[at].Tunnel = w.Tunnel
-	case p.Wires[at].Tunnel != "":
-		p.Wires[at].LeftPort, p.Wires[at].RightPort = w.LeftPort, w.RightPort
-	}
+	p.Boxes = slices.DeleteFunc(p.Boxes, func(b Box) bool { return !b.Dumped && !ends[b.Name] && b.Stop == nil })
 }
 
 func (p *Picture) addHops(steps []sim.Step) {
-	last := -1
+	left, via := -1, []string(nil)
 	for i, step := range steps {
-		if step.Leg == sim.LegNeighbour {
-			continue
-		}
-		if last >= 0 && steps[last].Leg == step.Leg && steps[last].Host != step.Host && step.Kind != sim.StepSend {
-			hop := Hop{From: p.find(steps[last].Host), To: p.find(step.Host), Back: Back(step.Leg), Step: last}
-			if !slices.ContainsFunc(p.Hops, func(old Hop) bool { return old.From == hop.From && old.To == hop.To && old.Back == hop.Back }) {
-				p.Hops = append(p.Hops, hop)
+		switch to := p.find(step.Host); {
+		case step.Leg == sim.LegNeighbour:
+		case to < 0:
+			via = append(via, step.Host)
+		default:
+			if left >= 0 && steps[left].Leg == step.Leg && steps[left].Host != step.Host && step.Kind != sim.StepSend {
+				p.addHop(Hop{From: p.find(steps[left].Host), To: to, Back: Back(step.Leg), Left: left, Arrived: i}, steps, slices.Compact(via))
 			}
+			left, via = i, nil
 		}
-		last = i
 	}
+}
+
+func (p *Picture) addHop(h Hop, steps []sim.Step, via []string) {
+	if slices.ContainsFunc(p.Hops, func(old Hop) bool { return old.From == h.From && old.To == h.To && old.Back == h.Back }) {
+		return
+	}
+	p.Hops = append(p.Hops, h)
+	w := Wire{h.From, h.To, p.port(h.From, steps[h.Left].Out), p.port(h.To, steps[h.Arrived].In), steps[h.Left].Packet.Tunnel, via}
+	if w.Left > w.Right {
+		w.Left, w.Right, w.LeftPort, w.RightPort = w.Right, w.Left, w.RightPort, w.LeftPort
+	}
+	if !slices.ContainsFunc(p.Wires, func(old Wire) bool { return old.Left == w.Left && old.Right == w.Right }) {
+		p.Wires = append(p.Wires, w)
+	}
+}
+
+func (p *Picture) port(box int, name string) string {
+	if p.Boxes[box].Dumped {
+		return name
+	}
+	return ""
+}
+
+// addDestination adds a box for the machine that the request was still on its way to.
+func (p *Picture) addDestination(steps []sim.Step, hosts []sim.Host) {
+	var last *sim.Step
+	for i, step := range steps {
+		if step.Leg == sim.LegRequest {
+			last = &steps[i]
+		}
+	}
+	if last == nil || p.find(last.Host) < 0 {
+		return
+	}
+	packet := last.Packet
+	for packet.Tunnel != "" && packet.Inner != nil {
+		packet = *packet.Inner
+	}
+	node := sim.Node{Name: packet.Dst}
+	for _, h := range hosts {
+		if slices.ContainsFunc(h.Addresses, func(prefix string) bool { return Address(prefix) == packet.Dst }) && p.find(node.Name) < 0 {
+			node = sim.Node{Name: h.Name, Dumped: true, Label: packet.Dst}
+		}
+	}
+	// With no way out, it had arrived or was never routed.
+	onItsWay := last.Out != "" || last.Hook == "forward" || last.Packet.Tunnel != "" || node.Dumped
+	if onItsWay && last.Out != "lo" && p.find(node.Name) < 0 {
+		from := p.find(last.Host)
+		p.Wires = append(p.Wires, Wire{Left: from, Right: len(p.Boxes), LeftPort: p.port(from, last.Out)})
+		p.Boxes = append(p.Boxes, Box{Node: node})
+	}
+}
+
+// Address returns an address without its prefix length.
+func Address(prefix string) string {
+	address, _, _ := strings.Cut(prefix, "/")
+	return address
 }
 
 // Back reports whether a leg answers the sender.
 func Back(leg sim.Leg) bool {
 	return leg == sim.LegReply || leg == sim.LegDataReply || leg == sim.LegError
+}
+
+// Caption returns what to write under a box's name: the address of a port that is drawn, or else what the host is.
+func (p *Picture) Caption(box int) string {
+	b := p.Boxes[box]
+	if !b.Dumped {
+		return cmp.Or(b.Label, "no dump")
+	}
+	caption := b.Label
+	for _, port := range slices.Backward(b.Ports) {
+		if len(port.Addresses) == 0 {
+			continue
+		}
+		drawn := func(w Wire) bool {
+			return w.Left == box && w.LeftPort == port.Name || w.Right == box && w.RightPort == port.Name
+		}
+		if caption == b.Label || slices.ContainsFunc(p.Wires, drawn) {
+			caption = Address(port.Addresses[0])
+		}
+	}
+	return caption
 }
 
 // Next returns the box's first step after the selected one, so that choosing a box again and again walks through it.

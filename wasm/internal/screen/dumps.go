@@ -68,7 +68,7 @@ func (s *Screen) lines() *ui.Node {
 	active := ""
 	for entry := window.First; entry < window.End; entry++ {
 		at := sim.Place{File: d.File, Line: sheet.Line(entry)}
-		if rows.Add(s.line(at)); at == d.Line {
+		if rows.Add(s.line(at)); s.isSelected(at) {
 			active = "selected-line"
 		}
 	}
@@ -79,7 +79,7 @@ func (s *Screen) lines() *ui.Node {
 	if t := s.Work().Text(d.File); t != nil {
 		digits = len(strconv.Itoa(t.Lines()))
 	}
-	ruler := ui.El("div.row.ruler", ui.El("span.gutter"), ui.El("span.text", ui.Text("span", strings.Repeat("0", 10)))).Aria("hidden", true)
+	ruler := ui.El("div.row.ruler", ui.El("span.gutter"), ui.El("span.text", ui.Text("samp", strings.Repeat("0", 10)))).Aria("hidden", true)
 	return scroller("div.lines", ruler, spacer(window.Above), rows, spacer(window.Below)).
 		ID("lines").Attr("role", "listbox").Label("Lines of "+d.File).Attr("aria-activedescendant", active).
 		Int("data-digits", max(digits, 3)).On("click", s.clickLine).On("dblclick", func(ui.Event) { s.startEditing() }).After(s.fitLines)
@@ -104,7 +104,7 @@ func (s *Screen) fitLines(el app.Value) {
 	width := func(selector string) float64 {
 		return el.Call("querySelector", selector).Call("getBoundingClientRect").Get("width").Float()
 	}
-	if d.Resized(max(10, int(width(".ruler .text")*10/width(".ruler .text span"))), height) {
+	if d.Resized(max(10, int(width(".ruler .text")*10/width(".ruler samp"))), height) {
 		ui.Redraw()
 		return
 	}
@@ -116,6 +116,11 @@ func (s *Screen) fitLines(el app.Value) {
 	}
 }
 
+// isSelected reports whether to show a line as selected. One that a covered result selects would give the answer away.
+func (s *Screen) isSelected(at sim.Place) bool {
+	return at == s.Dumps.Line && (s.Dumps.Chosen() || !s.Covered)
+}
+
 func (s *Screen) line(at sim.Place) *ui.Node {
 	d := &s.Dumps
 	content, edited := s.Work().Line(at)
@@ -124,10 +129,13 @@ func (s *Screen) line(at sim.Place) *ui.Node {
 		content = s.Work().Original(at)
 	}
 	mark := d.Marks[at]
-	if s.Covered {
+	switch {
+	case s.Covered:
 		mark = session.Mark{}
-	} else if at == d.Line && d.Report != nil && d.Report.To > 0 && mark.Quote.To == 0 {
+	case at == d.Line && d.Report != nil && mark.Quote.To == 0:
 		mark.Quote = d.Report.Quote
+	case at != d.Line && mark.Role <= session.RoleMatched:
+		mark.Quote = sim.Quote{} // a path meets many rules, and underlining them all would hide those that matter
 	}
 	role := roleLooks[mark.Role]
 	if edited && mark.Role <= session.RoleMatched {
@@ -138,23 +146,37 @@ func (s *Screen) line(at sim.Place) *ui.Node {
 		symbol = ui.El("span.symbol", role.icon.View()).Attr("role", "img").Label(role.words).Attr("title", role.words)
 	}
 	shown := text.Display(content)
-	row := ui.El("div.row", ui.El("span.gutter", symbol, ui.Plain(strconv.Itoa(at.Line))), ui.El("span.text", s.highlighted(shown, mark.Quote)...))
-	if at == d.Line {
+	row := ui.El("div.row", ui.El("span.gutter", symbol, ui.Plain(strconv.Itoa(at.Line))), s.wrapped(shown, mark.Quote))
+	if s.isSelected(at) {
 		row.ID("selected-line")
 	}
 	return row.Class(role.class).Class(lineKind(shown)).ClassIf(edited, "edited").ClassIf(disabled, "disabled").
-		Attr("role", "option").Aria("selected", at == d.Line).Int("data-line", at.Line)
+		Attr("role", "option").Aria("selected", s.isSelected(at)).Int("data-line", at.Line)
 }
 
-// highlighted picks out what the search found in a line, or else the clause that matters.
-func (s *Screen) highlighted(shown string, q sim.Quote) []*ui.Node {
+// wrapped draws a line's rows. It picks out what the search found, or else the clause that matters.
+func (s *Screen) wrapped(shown string, q sim.Quote) *ui.Node {
+	spec := "mark.clause"
+	from, to := text.Locate(shown, q.Text, q.From, q.To)
 	if needle := text.Lower(s.Dumps.Needle); needle != "" {
-		if from := strings.Index(text.Lower(shown), needle); from >= 0 {
-			return marked(shown, from, from+len(needle), "mark.found")
+		if found := strings.Index(text.Lower(shown), needle); found >= 0 {
+			spec, from, to = "mark.found", found, found+len(needle)
 		}
 	}
-	from, to := text.Locate(shown, q.Text, q.From, q.To)
-	return marked(shown, from, to, "mark.clause")
+	n := ui.El("span.text")
+	for _, row := range text.Wrap(shown, s.Dumps.Columns()) {
+		n.Add(ui.El("span", marked(row, max(from, 0), min(to, len(row)), spec)...))
+		from, to = from-len(row), to-len(row)
+	}
+	return n
+}
+
+// marked returns a line with its bytes from..to in an element.
+func marked(line string, from, to int, spec string) []*ui.Node {
+	if from >= to {
+		return []*ui.Node{ui.Plain(line)}
+	}
+	return []*ui.Node{ui.Plain(line[:from]), ui.Text(spec, line[from:to]), ui.Plain(line[to:])}
 }
 
 // lineKind sets a transcript's prompts and comments off from its output. It is for the eye only.

@@ -12,7 +12,7 @@ func (s *Screen) inspector() *ui.Node {
 	d := &s.Dumps
 	n := ui.El("div.inspector").ID("inspector")
 	switch {
-	case d.Line.Line == 0 && s.Covered:
+	case s.Covered && !d.Chosen():
 		return n.Add(Hint("Select a line to point at it."))
 	case d.Line.Line == 0:
 		return n.Add(Hint("Select any line to ask why it did or did not match, or to try it changed."))
@@ -24,6 +24,9 @@ func (s *Screen) inspector() *ui.Node {
 func (s *Screen) lineRemarks() *ui.Node {
 	d := &s.Dumps
 	n := ui.El("div.line-remarks").Attr("aria-live", "polite")
+	if !d.Chosen() {
+		return n.Add(Hint("This line decided the selected step. Select any other to ask why it did not match."))
+	}
 	if r := d.Report; r != nil && !s.Covered {
 		n.Add(ui.El("p.words", ui.Optional("strong", statusWords[r.Status]), Prose("span", r.Text)).ID("line-report").Attr("data-status", string(r.Status)))
 	}

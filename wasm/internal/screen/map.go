@@ -6,15 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/netmap"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
 )
 
 // The map's measures, in pixels at full size.
 const (
-	boxWidth, boxHeight = 116, 52
-	boxGap              = 88
+	boxWidth, boxHeight = 124, 52
+	boxGap              = 84
 	boxTop              = 22
 	wireY               = boxTop + boxHeight/2
 	lane                = 7 // from the wire to the request above it and the reply below
@@ -29,7 +28,7 @@ func (s *Screen) Map() *ui.Node {
 	if s.Result == nil || s.Covered {
 		return nil
 	}
-	p := netmap.Draw(s.Result.Map, s.Path.Outcome())
+	p := netmap.Draw(s.Result.Map, s.Path.Outcome(), s.Receipt.Hosts)
 	if len(p.Boxes) == 0 {
 		return nil
 	}
@@ -37,16 +36,16 @@ func (s *Screen) Map() *ui.Node {
 	svg := ui.El("svg.map").Attr("viewBox", fmt.Sprintf("0 0 %d %d", width, mapHeight)).Int("width", width).Int("height", mapHeight)
 	svg.Add(ui.El("g", ui.Each(p.Wires, wire)...), ui.El("g", ui.Each(p.Hops, func(h netmap.Hop) *ui.Node { return s.hop(p, h) })...))
 	for i, b := range p.Boxes {
-		svg.Add(s.box(boxLeft(i), b))
+		svg.Add(s.box(boxLeft(i), b, p.Caption(i)))
 	}
-	return ui.El("section.map.fades", svg).Label("Map").ID("map").Int("data-boxes", min(len(p.Boxes), 6))
+	return ui.El("section.map.fades", svg).Label("Map").ID("map").Int("tabindex", 0).Int("data-boxes", min(len(p.Boxes), 6))
 }
 
-func svgText(spec, words string, x, y, room int) *ui.Node {
-	if runes := []rune(words); len(runes) > room {
-		words = string(runes[:room-1]) + "…"
+func svgText(spec, text string, x, y, room int) *ui.Node {
+	if runes := []rune(text); len(runes) > room {
+		text = string(runes[:room-1]) + "…"
 	}
-	return ui.Text(spec, words).Int("x", x).Int("y", y)
+	return ui.Text(spec, text).Int("x", x).Int("y", y)
 }
 
 func svgPath(spec, format string, points ...any) *ui.Node {
@@ -55,21 +54,29 @@ func svgPath(spec, format string, points ...any) *ui.Node {
 
 func wire(w netmap.Wire) *ui.Node {
 	from, to := boxLeft(w.Left)+boxWidth, boxLeft(w.Right)
-	title := ui.Text("title", strings.TrimSpace(fmt.Sprintf("%s to %s %s", w.LeftPort, w.RightPort, w.Tunnel)))
+	var kind, via string
+	if len(w.Via) > 0 {
+		kind, via = "via "+w.Via[len(w.Via)-1], "via "+strings.Join(w.Via, ", ")
+	}
+	if w.Tunnel != "" {
+		kind = cmp.Or(tunnelNames[w.Tunnel], w.Tunnel) + " tunnel"
+	}
+	n := ui.El("g.wire", ui.Text("title", words(w.LeftPort, "–", w.RightPort, w.Tunnel, via)))
 	if w.Right > w.Left+1 {
 		// It passes other boxes, so it goes over them.
-		return ui.El("g.wire", title,
-			svgPath("path.over", "M%d %dV%dH%dV%d", from-20, boxTop, 14, to+20, boxTop).ClassIf(w.Tunnel != "", "tunnel"),
-			svgText("text.kind", w.Tunnel, (from+to)/2, 9, 12))
+		return n.Add(svgPath("path", "M%d %dV%dH%dV%d", from-20, boxTop, boxTop-7, to+20, boxTop).ClassIf(w.Tunnel != "", "tunnel"))
 	}
-	n := ui.El("g.wire", title,
-		svgText("text.port", w.LeftPort, from+5, wireY-lane-9, 13),
-		svgText("text.port.end", w.RightPort, to-5, wireY+lane+16, 13))
-	if w.Tunnel == "" {
-		return n.Add(svgPath("path", "M%d %dH%d", from, wireY, to))
-	}
-	return n.Add(svgPath("path.pipe", "M%d %dH%d", from, wireY, to), svgText("text.kind", strings.ToUpper(w.Tunnel)+" tunnel", (from+to)/2, boxTop-4, 18))
+	return n.Add(
+		svgPath("path", "M%d %dH%d", from, wireY, to).ClassIf(w.Tunnel != "", "pipe"),
+		svgText("text.port", w.LeftPort, from+4, wireY-lane-9, 12),
+		svgText("text.port.end", w.RightPort, to-4, wireY+lane+17, 12),
+		svgText("text.kind", kind, (from+to)/2, boxTop-7, 26))
 }
+
+var tunnelNames = map[string]string{"vxlan": "VXLAN", "ipip": "IPIP", "wireguard": "WireGuard"}
+
+// words joins those that are not empty.
+func words(all ...string) string { return strings.Join(strings.Fields(strings.Join(all, " ")), " ") }
 
 func (s *Screen) hop(p netmap.Picture, h netmap.Hop) *ui.Node {
 	side, name := -1, "Request"
@@ -86,16 +93,15 @@ func (s *Screen) hop(p netmap.Picture, h netmap.Hop) *ui.Node {
 		from, to := boxLeft(h.From)+boxWidth/2, boxLeft(h.To)+boxWidth/2
 		n.Add(svgPath("path.way", "M%d %dv%dH%dV%d", from, edge, side*12, to, edge), svgPath("path", "M%d %dl3.5 %dl3.5 %d", to-3, edge+side*5, -side*5, side*5))
 	}
-	step := s.Path.Selected()
-	crossing := step != nil && step.Kind == sim.StepTransmit && netmap.Back(step.Leg) == h.Back && step.Host == p.Boxes[h.From].Name
-	return n.ClassIf(h.Back, "back").ClassIf(crossing, "selected").OnClick(func() { s.SelectStep(h.Step) })
+	crossing := h.Left <= s.Path.Step && s.Path.Step <= h.Arrived
+	return n.ClassIf(h.Back, "back").ClassIf(crossing, "selected").OnClick(func() { s.SelectStep(h.Left) })
 }
 
 // fate returns what became of the flow at a box, if anything did.
 func fate(b netmap.Box) (look, string) {
 	switch {
 	case b.Stop != nil:
-		return dropLook, legNames[b.Stop.Leg] + " stops here"
+		return dropLook, legNames[b.Stop.Leg] + " stops"
 	case b.Delivered:
 		return deliveryLook, "Delivered"
 	case len(b.Steps) == 0:
@@ -105,33 +111,23 @@ func fate(b netmap.Box) (look, string) {
 	}
 }
 
-// caption returns a box's second line, and all that is known of it.
-func caption(b netmap.Box) (short, full string) {
-	lines := []string{strings.TrimSpace(b.Name + " " + b.Label)}
+// details returns all that is known of a box.
+func details(b netmap.Box) string {
+	lines := []string{words(b.Name, b.Label)}
 	for _, port := range b.Ports {
-		lines = append(lines, strings.Join(strings.Fields(port.Name+" "+port.Kind+" "+strings.Join(port.Addresses, " ")), " "))
-		if len(port.Addresses) > 0 && short == "" {
-			short, _, _ = strings.Cut(port.Addresses[0], "/")
-		}
+		lines = append(lines, words(port.Name, port.Kind, words(port.Addresses...)))
 	}
-	if !b.Dumped {
-		lines = append(lines, "no dump")
-		if short == "" || short == b.Name {
-			short = "no dump"
-		}
-	}
-	return cmp.Or(short, b.Label), strings.Join(lines, "\n")
+	return strings.Join(lines, "\n")
 }
 
-func (s *Screen) box(x int, b netmap.Box) *ui.Node {
-	l, words := fate(b)
-	short, full := caption(b)
+func (s *Screen) box(x int, b netmap.Box, caption string) *ui.Node {
+	l, outcome := fate(b)
 	middle := x + boxWidth/2
-	n := ui.El("g.box", ui.Text("title", full),
+	n := ui.El("g.box", ui.Text("title", details(b)),
 		ui.El("rect").Int("x", x).Int("y", boxTop).Int("width", boxWidth).Int("height", boxHeight).Int("rx", 9),
 		svgText("text.name", b.Name, middle, boxTop+22, 15),
-		svgText("text.caption", short, middle, boxTop+39, 17),
-		svgText("text.fate", words, middle, boxTop+boxHeight+30, 26),
+		svgText("text.caption", caption, middle, boxTop+39, 17),
+		svgText("text.fate", outcome, middle, boxTop+boxHeight+30, 26),
 		ui.If(l.icon != "", ui.El("g.seal", ui.El("circle").Int("cx", 8).Int("cy", 8).Int("r", 11), ui.El("path").Attr("d", string(l.icon))).
 			Attr("transform", fmt.Sprintf("translate(%.1f %d) scale(.8)", float64(middle)-6.4, boxTop+boxHeight-3))),
 	).Class(l.class).ClassIf(!b.Dumped, "undumped")

@@ -91,7 +91,7 @@ func Command(host, command string) *ui.Node {
 		return nil
 	}
 	return ui.El("div.command",
-		ui.El("pre", ui.Text("span.prompt", host+"# "), ui.Text("code", command)),
+		ui.El("pre", ui.Text("span.prompt", host+"# "), ui.El("code", unbroken(command)...)),
 		notice.Copy("quiet.small", "Copy", command))
 }
 
@@ -123,15 +123,25 @@ func (s *Screen) quote(q sim.Quote, l look) *ui.Node {
 	}
 	shown := strings.TrimSpace(text.Display(q.Text))
 	from, to := text.Locate(shown, q.Text, q.From, q.To)
-	return ui.El("div.quote", source, ui.El("code", marked(shown, from, to, "mark.clause")...)).Class(l.class)
+	line := ui.El("code", unbroken(shown[:from])...).Add(ui.If(from < to, ui.El("mark.clause", unbroken(shown[from:to])...))).Add(unbroken(shown[to:])...)
+	return ui.El("div.quote", source, line).Class(l.class)
 }
 
-// marked returns a line with its bytes from..to in an element.
-func marked(line string, from, to int, spec string) []*ui.Node {
-	if from >= to {
-		return []*ui.Node{ui.Plain(line)}
+// unbroken returns a command with its options kept whole, which a browser would otherwise wrap at their hyphens.
+func unbroken(command string) (nodes []*ui.Node) {
+	const longest = 32 // what fits the narrowest pane
+	plain := 0
+	for at := 0; at < len(command); at++ {
+		word, _, _ := strings.Cut(command[at:], " ")
+		if strings.HasPrefix(word, "-") {
+			option, _, _ := strings.Cut(word, "=")
+			if len(option) <= longest {
+				nodes, plain = append(nodes, ui.Plain(command[plain:at]), ui.Text("span.whole", option)), at+len(option)
+			}
+		}
+		at += len(word)
 	}
-	return []*ui.Node{ui.Plain(line[:from]), ui.Text(spec, line[from:to]), ui.Plain(line[to:])}
+	return append(nodes, ui.Plain(command[plain:]))
 }
 
 // focusable lets a field be focused by setting s.focus to its id.

@@ -73,7 +73,7 @@ func (s *Screen) row(row session.Row) *ui.Node {
 		ui.El("span.where", ui.Text("span", where(step)), ui.If(step.Line > 0, ui.Text("span.line", "line "+ui.Number(step.Line)))),
 		Prose("span.what", step.Text),
 		ui.If(step.Missed > 0, ui.Text("span.missed", "after "+ui.Count(step.Missed, "rule")+" that did not match")),
-		list("span.changes", step.Changes, func(c sim.Change) *ui.Node {
+		list("span.changes", untold(step), func(c sim.Change) *ui.Node {
 			return ui.El("span.change", ui.Plain(c.Field+" "), ui.Text("del", c.Old), ui.Plain(" → "), ui.Text("ins", c.New))
 		}),
 	).Attr("type", "button").Aria("current", selected).OnClick(func() { s.SelectStep(row.Index) })
@@ -85,6 +85,13 @@ func (s *Screen) row(row session.Row) *ui.Node {
 		detail = ui.El("div.detail", s.quote(step.Quote, l), PacketCard(step))
 	}
 	return ui.El("li", heading(row), ui.El("div.step", button, detail).Class(l.class).ClassIf(selected, "selected"))
+}
+
+// untold returns a step's changes, less those that its text spells out.
+func untold(step sim.Step) []sim.Change {
+	return slices.DeleteFunc(slices.Clone(step.Changes), func(c sim.Change) bool {
+		return strings.Contains(step.Text, c.Old) && strings.Contains(step.Text, c.New)
+	})
 }
 
 func heading(row session.Row) *ui.Node {

@@ -30,7 +30,7 @@ func (s *Screen) result() *ui.Node {
 	if stops := s.Path.Outcome().Stops; len(stops) > 0 {
 		line = s.quote(stops[0].Quote, dropLook)
 	}
-	headline := ui.El("div.headline", Badge(r.Verdict).ID("verdict"), Prose("p.summary", cmp.Or(r.Summary, " ")).ID("summary"))
+	headline := ui.El("div.headline", Badge(r.Verdict).ID("verdict"), Prose("p.summary", cmp.Or(r.Summary, " ")).ID("summary").ClassIf(len(r.Summary) > 170, "long"))
 	return ui.El("div.result.fades",
 		headline.Attr("aria-live", "polite").Aria("atomic", true),
 		line,

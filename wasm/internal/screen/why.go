@@ -2,6 +2,7 @@ package screen
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/session"
@@ -51,9 +52,11 @@ func (s *Screen) stops(o *sim.Outcome) *ui.Node {
 				s.Show(session.PanePath)
 			})
 		}
-		return ui.El("li",
-			ui.El("p.tags", ui.Text("strong", legNames[stop.Leg]+on(stop.Host)), ui.Text("span.tag", stop.Reason), show),
-			Prose("p", stop.Text), s.quote(stop.Quote, dropLook))
+		n := ui.El("li", ui.El("p.tags", ui.Text("strong", legNames[stop.Leg]+on(stop.Host)), ui.Text("span.tag", stop.Reason), show))
+		if len(o.Stops) > 0 && stop == o.Stops[0] && strings.Contains(s.Result.Summary, strings.TrimSuffix(stop.Text, ".")) {
+			return n // the verdict has said it, and quoted the line
+		}
+		return n.Add(Prose("p", stop.Text), s.quote(stop.Quote, dropLook))
 	}
 	var behind *ui.Node
 	if o.Behind != nil {

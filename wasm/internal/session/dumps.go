@@ -67,6 +67,12 @@ func (d *Dumps) listed() []int {
 	return lines
 }
 
+// Columns returns the width that lines are wrapped at.
+func (d *Dumps) Columns() int { return d.width }
+
+// Chosen reports whether the user picked the selected line, rather than the step that it decided.
+func (d *Dumps) Chosen() bool { return d.pinned }
+
 // Window returns the lines to draw.
 func (d *Dumps) Window() text.Window { return d.Sheet().Window(d.Top, d.Height) }
 
@@ -202,13 +208,18 @@ func (s *Session) EditLine(line string) {
 	s.Type("line", s.work.WithLine(s.Dumps.Line, strings.ReplaceAll(line, "\n", " ")))
 }
 
-// follow selects the line that decided the selected step.
+// follow selects the line that decided the selected step. If none did, it scrolls to the last line that the packet met.
 func (s *Session) follow() {
-	var at sim.Place
-	if step := s.Path.Selected(); step != nil && s.work.Text(step.File) != nil {
-		at = step.Place
+	steps := s.Path.Outcome().Steps
+	for i := min(s.Path.Step, len(steps)-1); i >= 0; i-- {
+		if s.work.Text(steps[i].File) != nil {
+			if s.goTo(steps[i].Place); i == s.Path.Step {
+				return
+			}
+			break
+		}
 	}
-	s.goTo(at)
+	s.goTo(sim.Place{})
 }
 
 func (s *Session) goTo(at sim.Place) {
@@ -229,7 +240,7 @@ func (s *Session) goTo(at sim.Place) {
 
 func (s *Session) ask() {
 	d := &s.Dumps
-	if d.Line.Line == 0 || s.Result == nil || s.Stale {
+	if !d.pinned || s.Result == nil || s.Stale {
 		s.topics.ask.Drop()
 		d.Report = nil
 		return

@@ -48,8 +48,11 @@ func (s *Session) mark() {
 	for _, miss := range o.NearMisses {
 		add(RoleNearMiss, miss.Quote)
 	}
-	for _, step := range o.Steps {
+	for i, step := range o.Steps {
 		add(max(RoleMatched, toneRoles[step.Tone]), step.Quote)
+		if step.Kind == sim.StepRule && i+1 < len(o.Steps) && o.Steps[i+1].Kind == sim.StepNAT {
+			add(RoleRewrite, step.Quote) // a rule sets up a translation, and the next step applies it
+		}
 	}
 	if s.Dumps.Marks = marks; s.Dumps.PathOnly {
 		s.Dumps.sheet = nil

@@ -35,12 +35,6 @@ func Display(line string) string {
 	return shown.String()
 }
 
-// columns is the width of Display(line) for a line of plain ASCII, and no less for any other. It does not read the whole line.
-func columns(line string) int {
-	tabs := len(line) - len(strings.TrimLeft(line, "\t"))
-	return min(len(line)+tabs*(len(indent)-1), longestShown+1)
-}
-
 // Locate finds the bytes from..to of a quoted line in the line as it is shown, which may have more or less around it.
 // It returns 0, 0 if they are not there.
 func Locate(shown, quoted string, from, to int) (start, end int) {

@@ -33,7 +33,7 @@ func NewSheet(t *Text, lines []int, edited map[int]string, width int) *Sheet {
 		if edit := edited[s.Line(i)]; edit != "" {
 			line = edit
 		}
-		s.rows[i+1] = s.rows[i] + int32(max(1, (columns(line)+width-1)/width))
+		s.rows[i+1] = s.rows[i] + int32(countRows(line, width))
 	}
 	if height := float64(s.rows[count]) * RowHeight; height > tallest {
 		s.scale = tallest / height

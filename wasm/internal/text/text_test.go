@@ -49,6 +49,14 @@ func TestLocateFindsTheClauseInTheLineAsPasted(t *testing.T) {
 	}
 }
 
+func TestWrapBreaksAtSpacesAndIsCountedAlike(t *testing.T) {
+	assert.Equal(t, []string{"-A IN -j DNAT ", "--to-destination ", "10.0.0.5:80"}, Wrap("-A IN -j DNAT --to-destination 10.0.0.5:80", 20))
+	assert.Equal(t, []string{"ééééé", "éééé", "é"}, Wrap(strings.Repeat("é", 10), 11))
+	for _, line := range []string{"x", "\t\t\t" + strings.Repeat("ip saddr ", 2), strings.Repeat("a,", 70), strings.Repeat("word ", 9000)} {
+		assert.Equal(t, len(Wrap(Display(line), 21)), countRows(line, 21), line)
+	}
+}
+
 func TestASheetWrapsLongLinesAndFollowsEdits(t *testing.T) {
 	text := New("short\n" + strings.Repeat("x", 25) + "\n\nlast")
 	assert.Equal(t, 5*RowHeight, NewSheet(text, nil, nil, 10).Top(3))
