@@ -41,6 +41,9 @@ func TestALinkGivesTheSameDiagnosisInANewProfile(t *testing.T) {
 	assert.Equal(t, sender.Text(".verdict .quote code"), reader.Text(".verdict .quote code"))
 	assert.Equal(t, step, reader.Text(".step.selected .what"))
 	assert.Empty(t, reader.Texts("#caution"))
+
+	reader.Fill("#to", "192.168.80.107")
+	reader.WaitText("#caution", "may be wrong")
 }
 
 func TestAMaskedLinkHidesWhatItSays(t *testing.T) {
@@ -60,7 +63,7 @@ func TestNoLinkOverwritesTheUsersWork(t *testing.T) {
 	tab.Load(frozen)
 	tab.WaitText("#selected-line", ":FORWARD DROP")
 	tab.Fill("#to", "203.0.113.10:22")
-	tab.WaitText("#caution", "may be wrong")
+	tab.WaitText("#verdict", "Connected")
 	tab.Reload()
 	assert.Equal(t, "203.0.113.10:22", tab.Text("#to"), "what was done to the link is kept too")
 

@@ -2,7 +2,6 @@
 package netmap
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -167,8 +166,11 @@ func Back(leg sim.Leg) bool {
 // Caption returns what to write under a box's name: the address of a port that is drawn, or else what the host is.
 func (p *Picture) Caption(box int) string {
 	b := p.Boxes[box]
-	if !b.Dumped {
-		return cmp.Or(b.Label, "no dump")
+	switch {
+	case b.Stop != nil && b.Stop.Reason == "fabric":
+		return "firewall"
+	case !b.Dumped:
+		return "no dump"
 	}
 	caption := b.Label
 	for _, port := range slices.Backward(b.Ports) {

@@ -93,7 +93,7 @@ func (s *Screen) hop(p netmap.Picture, h netmap.Hop) *ui.Node {
 		from, to := boxLeft(h.From)+boxWidth/2, boxLeft(h.To)+boxWidth/2
 		n.Add(svgPath("path.way", "M%d %dv%dH%dV%d", from, edge, side*12, to, edge), svgPath("path", "M%d %dl3.5 %dl3.5 %d", to-3, edge+side*5, -side*5, side*5))
 	}
-	crossing := h.Left <= s.Path.Step && s.Path.Step <= h.Arrived
+	crossing := h.Left <= s.Path.Step && s.Path.Step < h.Arrived
 	return n.ClassIf(h.Back, "back").ClassIf(crossing, "selected").OnClick(func() { s.SelectStep(h.Left) })
 }
 

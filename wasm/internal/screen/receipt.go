@@ -25,11 +25,13 @@ func (s *Screen) receiptPane() *ui.Node {
 	if len(r.Dumps)+len(r.Hosts)+len(r.Diagnostics) == 0 {
 		return n.Add(Hint("What is found in the paste will be listed here."))
 	}
+	grave, notes := r.Diagnostics[:s.unread()], r.Diagnostics[s.unread():] // the engine sends the gravest first
 	return n.Add(
-		Section("Read with remarks", list("ul.items", r.Diagnostics, s.diagnostic), ui.If(s.Unlisted > 0, Hint("And "+ui.Number(s.Unlisted)+" more."))),
+		Section("Not understood", list("ul.items", grave, s.diagnostic)),
 		Section("Commands in the paste", list("ul.items", r.Commands, s.pastedCommand)),
 		ui.El("div", ui.Each(r.Hosts, s.host)...),
 		Section("About the whole network", s.dumpsOf("")),
+		Section("Notes", list("ul.items", notes, s.diagnostic), ui.If(s.Unlisted > 0, Hint(ui.Number(s.Unlisted)+" more remarks are not listed."))),
 		ui.Choices("hosts", s.HostNames()),
 	)
 }

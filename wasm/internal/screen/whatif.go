@@ -13,7 +13,10 @@ import (
 )
 
 func (s *Screen) whatIfPane() *ui.Node {
-	return scroller("div.sections", ui.If(!s.ReadOnly, Section("Changes", s.changes(), s.CommandForm())), ui.If(!s.Covered, s.savedFlows())).ID("what-if")
+	return scroller("div.sections",
+		ui.If(!s.ReadOnly, Section("Changes", s.changes())),
+		ui.If(!s.ReadOnly, Section("Try a command", s.CommandForm())),
+		ui.If(!s.Covered, s.savedFlows())).ID("what-if")
 }
 
 func (s *Screen) changes() *ui.Node {
@@ -64,13 +67,13 @@ func (s *Screen) CommandForm() *ui.Node {
 	form := &s.command
 	hosts := make([]ui.Option, len(s.Receipt.Hosts))
 	for i, h := range s.Receipt.Hosts {
-		hosts[i] = ui.Option{Value: h.Name, Label: h.Name}
+		hosts[i] = ui.Option{Value: h.Name, Label: "On " + h.Name}
 	}
 	host := s.commandHost()
 	input := ui.Input(form.text, func(v string) { form.text, form.problem = v, "" }).ID("command").Attr("placeholder", "iptables -I FORWARD -j LOG")
 	return ui.El("form.entry",
-		ui.If(len(hosts) > 1, ui.Field("On", ui.Select(host, hosts, func(v string) { form.host = v }).ID("command-host"))),
-		ui.El("div.entry-row", ui.Field("Run iptables, nft, ip, sysctl, firewall-cmd…", input), ui.Text("button.button", "Run").ID("run")),
+		ui.If(len(hosts) > 1, ui.Select(host, hosts, func(v string) { form.host = v }).ID("command-host").Label("Host")),
+		ui.El("div.entry-row", ui.Field("iptables, nft, ip, sysctl, firewall-cmd and more", input), ui.Text("button.button", "Run").ID("run")),
 		ui.Complaint(form.problem),
 	).OnSubmit(func() {
 		if strings.TrimSpace(form.text) == "" {
