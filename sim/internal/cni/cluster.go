@@ -34,6 +34,7 @@ type node struct {
 type cluster struct {
 	*draft
 	nodes   []*node
+	dumped  []*node // those with a layout
 	overlay overlay
 	// flat is the network of an early flannel, which has one route for all of it and a neighbour entry for each pod.
 	flat netip.Prefix
@@ -41,6 +42,7 @@ type cluster struct {
 	unplaced bool
 
 	byAddr   map[netip.Addr]*node
+	byTunnel map[netip.Addr]*node // dumped nodes, by the address of their overlay device
 	bySubnet map[netip.Prefix]*node
 	byPod    map[int]map[netip.Prefix]*node // by prefix length
 	owners   map[netip.Addr]bool            // the addresses of dumped hosts
@@ -49,7 +51,10 @@ type cluster struct {
 
 // survey works out the cluster's nodes from kubectl's tables, and from the routes and tunnels of the nodes that were dumped.
 func survey(d *draft) *cluster {
-	c := &cluster{draft: d, byAddr: map[netip.Addr]*node{}, bySubnet: map[netip.Prefix]*node{}, byPod: map[int]map[netip.Prefix]*node{}, owners: map[netip.Addr]bool{}}
+	c := &cluster{
+		draft: d, byAddr: map[netip.Addr]*node{}, byTunnel: map[netip.Addr]*node{},
+		bySubnet: map[netip.Prefix]*node{}, byPod: map[int]map[netip.Prefix]*node{}, owners: map[netip.Addr]bool{},
+	}
 	for _, h := range d.Hosts {
 		l := LayoutOf(h)
 		c.layouts = append(c.layouts, l)
@@ -62,19 +67,24 @@ func survey(d *draft) *cluster {
 		c.place(i)
 	}
 	c.placeLoneHost()
-	dumped := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return n.layout == nil })
-	for _, n := range dumped {
+	c.dumped = slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return n.layout == nil })
+	for _, n := range c.dumped {
 		c.readOwnSide(n)
 	}
-	for _, n := range dumped {
+	for _, n := range c.dumped {
 		c.readPeers(n)
 	}
-	if len(dumped) == 0 {
+	if len(c.dumped) == 0 {
 		c.overlay = overlayByPods(d.Cluster.Pods)
 	}
 	for _, n := range c.nodes {
-		if n.layout == nil && len(n.subnets) == 0 && (c.overlay.device != "" || len(dumped) == 0) {
+		if n.layout == nil && len(n.subnets) == 0 && (c.overlay.device != "" || len(c.dumped) == 0) {
 			c.guessSubnets(n)
+		}
+	}
+	for _, n := range c.dumped {
+		if len(n.subnets) == 0 && c.overlay.tool == Flannel && !n.layout.Host.Shown.Has(model.ShownAddrs4) {
+			c.guessOwnSubnet(n)
 		}
 	}
 	return c
@@ -141,7 +151,7 @@ func (c *cluster) setAddr(n *node, a netip.Addr) {
 }
 
 func (c *cluster) addSubnet(n *node, p netip.Prefix) {
-	if p = p.Masked(); p.Addr().Is4() && !slices.Contains(n.subnets, p) {
+	if p = p.Masked(); p.Addr().Is4() && c.bySubnet[p] != n && (c.bySubnet[p] == nil || !slices.Contains(n.subnets, p)) {
 		n.subnets = append(n.subnets, p)
 		c.bySubnet[p] = cmp.Or(c.bySubnet[p], n)
 	}
@@ -280,8 +290,8 @@ func (c *cluster) guessSubnets(n *node) {
 
 // strayBridge reports whether a dumped node other than n would look for the address on a container bridge of its own.
 func (c *cluster) strayBridge(n *node, a netip.Addr) bool {
-	return slices.ContainsFunc(c.nodes, func(other *node) bool {
-		return other != n && other.layout != nil && slices.ContainsFunc(other.layout.Subnets, func(s Subnet) bool { return s.Prefix.Contains(a) && BridgeTool(s.Device) != "" })
+	return slices.ContainsFunc(c.dumped, func(other *node) bool {
+		return other != n && slices.ContainsFunc(other.layout.Subnets, func(s Subnet) bool { return s.Prefix.Contains(a) && BridgeTool(s.Device) != "" })
 	})
 }
 

@@ -31,8 +31,8 @@ func (c *cluster) readOwnSide(n *node) {
 		}
 		n.mac = dev.MAC
 		c.setAddr(n, dev.Tunnel.Local)
-		if s, ok := n.layout.On(dev.Name); ok {
-			if n.tunnelAddr = s.Own; s.Prefix.Bits() < nodeSubnetBits {
+		if s, _ := n.layout.On(dev.Name); s.Own.IsValid() {
+			if n.tunnelAddr, c.byTunnel[s.Own] = s.Own, n; s.Prefix.Bits() < nodeSubnetBits {
 				c.flat = s.Prefix
 			}
 		}
@@ -107,7 +107,10 @@ func tunnelEntries(h *model.Host, device string) (macs map[netip.Addr]model.MAC,
 
 // notePeer records that the tunnel leads to a node with that range of pods. Any of the rest may be unknown.
 func (c *cluster) notePeer(subnet netip.Prefix, addr, tunnelAddr netip.Addr, mac model.MAC) {
-	peer := cmp.Or(c.bySubnet[subnet], c.byAddr[addr], c.withPodIn(subnet), c.withTunnelAddr(tunnelAddr))
+	peer := cmp.Or(c.bySubnet[subnet], c.byAddr[addr], c.withPodIn(subnet), c.byTunnel[tunnelAddr])
+	if peer == nil {
+		peer = c.withoutRouteTo(subnet)
+	}
 	if peer == nil && c.owners[addr] {
 		return // a dumped host that is no node: the trace will tell
 	}
@@ -124,9 +127,33 @@ func (c *cluster) notePeer(subnet netip.Prefix, addr, tunnelAddr netip.Addr, mac
 	peer.tunnelAddr, peer.mac = cmp.Or(peer.tunnelAddr, tunnelAddr), cmp.Or(peer.mac, mac)
 }
 
-func (c *cluster) withTunnelAddr(a netip.Addr) *node {
-	if i := slices.IndexFunc(c.nodes, func(n *node) bool { return n.tunnelAddr == a }); i >= 0 && a.IsValid() {
-		return c.nodes[i]
+// withoutRouteTo returns a dumped node that has no pods yet to show its range, and that routes to other nodes' ranges but not to this one.
+func (c *cluster) withoutRouteTo(subnet netip.Prefix) *node {
+	for _, n := range c.dumped {
+		if len(n.subnets) > 0 || c.overlay.tool != Flannel {
+			continue
+		}
+		h := c.Hosts[n.host]
+		if h.Interface(c.overlay.device) != nil && h.Shown.Has(model.ShownRoutes4) && !slices.ContainsFunc(h.Routes, func(r model.Route) bool { return r.Dst == subnet }) {
+			return n
+		}
 	}
 	return nil
+}
+
+// guessOwnSubnet gives a flannel node whose range nothing shows the first that no other has, since ranges are handed out in order.
+func (c *cluster) guessOwnSubnet(n *node) {
+	if len(n.pods) > 0 {
+		c.guessSubnets(n)
+		return
+	}
+	network := c.podNetwork()
+	for a := network.Addr(); network.Contains(a) && network.Bits() >= 16; {
+		p := netip.PrefixFrom(a, nodeSubnetBits)
+		if c.bySubnet[p] == nil {
+			c.addSubnet(n, p)
+			return
+		}
+		a = model.PrefixRange(p).Max.Addr(model.IPv4).Next()
+	}
 }

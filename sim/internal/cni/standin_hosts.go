@@ -13,17 +13,19 @@ import (
 const (
 	standInUplink = "eth0"
 	standInBridge = "cni0"
+	standInPort   = "veth-pods"
 	standInPods   = "cali0" // one link for all the pods of a node without a bridge
 )
 
+// mostRoutes bounds the routes of all stand-in nodes together, since each has one to every range of pods.
+const mostRoutes = 200 * 200
+
 // addHosts adds a host for each node that has none, and interfaces to one that was pasted without any.
 func (c *cluster) addHosts() {
-	for _, n := range c.nodes {
-		if n.layout != nil {
-			c.addListedAddress(n)
-		}
+	for _, n := range c.dumped {
+		c.addListedAddress(n)
 	}
-	if c.unplaced {
+	if c.unplaced || len(c.nodes)*max(len(c.nodes), len(c.bySubnet)) > mostRoutes {
 		return
 	}
 	for _, n := range c.nodes {
@@ -50,7 +52,7 @@ func (c *cluster) addHosts() {
 
 // showsTunnelPeers reports whether some node's forwarding database was pasted, so that a peer missing from it is a fact.
 func (c *cluster) showsTunnelPeers() bool {
-	return slices.ContainsFunc(c.nodes, func(n *node) bool { return n.layout != nil && n.layout.Host.Shown.Has(model.ShownFDB) })
+	return slices.ContainsFunc(c.dumped, func(n *node) bool { return n.layout.Host.Shown.Has(model.ShownFDB) })
 }
 
 func (n *node) why() string {
@@ -82,7 +84,7 @@ func (c *cluster) addListedAddress(n *node) {
 	at := assumed("node:"+n.name, fmt.Sprintf("%s is taken to be node %s, at the address that kubectl lists.", n.layout.Host.Name, n.name))
 	for _, s := range n.layout.Subnets {
 		if s.Prefix.Contains(n.addr) && !s.Own.IsValid() {
-			dev := c.edit(n.host).EnsureInterface(s.Device, s.At)
+			dev := c.device(n.host, s.Device)
 			dev.Addrs = append(dev.Addrs, model.Address{At: at, Prefix: netip.PrefixFrom(n.addr, s.Prefix.Bits())})
 			c.owners[n.addr] = true
 			return
@@ -93,10 +95,7 @@ func (c *cluster) addListedAddress(n *node) {
 // spareAddress returns an address for a node that nothing places: the highest free one beside a dumped node, or else one kept for examples.
 func (c *cluster) spareAddress() netip.Addr {
 	pool := netip.PrefixFrom(netip.AddrFrom4([4]byte{198, 18, 0, 0}), 16)
-	for _, n := range c.nodes {
-		if n.layout == nil {
-			continue
-		}
+	for _, n := range c.dumped {
 		if s, ok := n.layout.Own(n.addr); ok && s.Prefix.Bits() <= 28 {
 			pool = s.Prefix
 			break
@@ -183,6 +182,7 @@ func (c *cluster) addPodLinks(n *node, at model.Span) {
 			dev := h.EnsureInterface(standInBridge, at)
 			dev.Kind = model.BridgeLink
 			dev.Addrs = append(dev.Addrs, model.Address{At: at, Prefix: netip.PrefixFrom(subnet.Addr().Next(), subnet.Bits())})
+			addPodPort(h, standInBridge, at)
 			c.turnOn(n.host, bridgeNetfilter, at)
 			continue
 		}
@@ -197,19 +197,24 @@ func (c *cluster) addPodLinks(n *node, at model.Span) {
 	}
 }
 
+// addPodPort adds a port that stands for those of all the pods on a bridge.
+func addPodPort(h *model.Host, bridge string, at model.Span) {
+	port := h.EnsureInterface(standInPort, at)
+	port.Kind, port.Master, port.Port.Hairpin, port.StandIn = model.VethLink, bridge, model.On, at
+}
+
 const bridgeNetfilter = "net.bridge.bridge-nf-call-iptables"
 
 func (c *cluster) onDumpedNode(a netip.Addr) bool {
-	return slices.ContainsFunc(c.nodes, func(n *node) bool {
-		return n.layout != nil && slices.ContainsFunc(n.pods, func(p model.Pod) bool { return slices.Contains(p.Addrs, a) })
+	return slices.ContainsFunc(c.dumped, func(n *node) bool {
+		return slices.ContainsFunc(n.pods, func(p model.Pod) bool { return slices.Contains(p.Addrs, a) })
 	})
 }
 
 // addPod adds a host for a pod that another node would look for on its own bridge, so that nobody is taken to answer there.
 func (c *cluster) addPod(n *node, pod model.Pod, nodeAt model.Span) {
 	addr := first4(pod.Addrs)
-	at := model.Span{Source: &model.Source{Origin: model.Inferred, Name: "pod:" + PodName(pod),
-		Why: fmt.Sprintf("kubectl lists pod %s on node %s, so no other node has %s on its bridge.", PodName(pod), n.name, addr)}}
+	at := inferred("pod:"+PodName(pod), fmt.Sprintf("kubectl lists pod %s on node %s, so no other node has %s on its bridge.", PodName(pod), n.name, addr))
 	place := c.add(pod.Name, at)
 	c.owners[addr] = true
 

@@ -88,10 +88,13 @@ func (c *cluster) addPodRoutes(n *node, members []*node, at model.Span) {
 	for _, r := range c.Hosts[n.host].Routes {
 		routed[r.Dst] = true
 	}
+	for _, own := range n.subnets {
+		routed[own] = true
+	}
 	for _, peer := range members {
 		hop, ok := c.hopTo(n, peer)
 		for _, subnet := range peer.subnets {
-			if ok && !routed[subnet] && !slices.Contains(n.subnets, subnet) {
+			if ok && !routed[subnet] {
 				routed[subnet] = true
 				addRoute(c.edit(n.host), at, subnet, hop)
 			}

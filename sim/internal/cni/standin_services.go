@@ -102,6 +102,7 @@ func (c *cluster) completeIPVS(n *node, services []*Service) {
 		if _, own := layout.Own(a); own || added[a] || !a.Is4() || a.IsLoopback() {
 			continue
 		}
+		c.device(n.host, ipvsDevice) // so that it comes after those that the routes name
 		dev := c.edit(n.host).EnsureInterface(ipvsDevice, at)
 		dev.Kind, dev.NoARP, added[a] = model.DummyLink, true, true
 		dev.Addrs = append(dev.Addrs, model.Address{At: at, Prefix: netip.PrefixFrom(a, 32)})

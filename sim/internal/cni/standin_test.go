@@ -1,6 +1,8 @@
 package cni_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -95,6 +97,35 @@ func TestCalicoAndIPVSFromRoutesAlone(t *testing.T) {
 func TestNoStandInHidesPastedRules(t *testing.T) {
 	w := cni.StandIn(read(t, "rules", mixedRules+kubectlTables))
 	assert.Equal(t, []string{"rules"}, hostNames(w))
+}
+
+func TestAPodTakesItsAddressFromKubectl(t *testing.T) {
+	const pod = "cart-admin-5f6b7c8d9-q8w7r"
+	w := cni.StandIn(read(t, "alpha", flannelNode+kubectlTables, pod, "$ ip route\ndefault via 10.42.1.1 dev eth0\n10.42.1.0/24 dev eth0 scope link\n"))
+	require.NotNil(t, w.Host(pod).Owner(addr("10.42.1.4")))
+	assert.Equal(t, 24, w.Host(pod).Interface("eth0").Addrs[0].Prefix.Bits())
+}
+
+// BenchmarkStandIn adds the peers of one Calico node. Reading the same text is its baseline.
+func BenchmarkStandIn(b *testing.B) {
+	for _, nodes := range []int{50, 5000} {
+		var routes strings.Builder
+		for i := range nodes {
+			fmt.Fprintf(&routes, "10.%d.%d.0/24 via 172.30.%[1]d.%[2]d dev tunl0 proto bird onlink\n", 100+i/250, 1+i%250)
+		}
+		text := strings.Replace(calicoNode, "$ ipvsadm", routes.String()+"$ ipvsadm", 1)
+		w := read(b, "alpha", text)
+		b.Run(fmt.Sprint("read/", nodes), func(b *testing.B) {
+			for b.Loop() {
+				read(b, "alpha", text)
+			}
+		})
+		b.Run(fmt.Sprint("stand-in/", nodes), func(b *testing.B) {
+			for b.Loop() {
+				cni.StandIn(w)
+			}
+		})
+	}
 }
 
 func TestIfconfigsVethsJoinTheOnlyBridge(t *testing.T) {

@@ -32,6 +32,13 @@ func ends(t *testing.T, n *sim.Network, flow sim.Flow) []string {
 
 func TestFlowsGoOnThroughStandIns(t *testing.T) {
 	const noEndpoints = "$ kubectl get endpoints -n shop\nNAME   ENDPOINTS   AGE\ncart   <none>      3d\n"
+	const podless = `$ ip route
+default via 172.31.0.1 dev ens5
+10.42.0.0/24 via 10.42.0.0 dev flannel.1 onlink
+10.42.2.0/24 via 10.42.2.0 dev flannel.1 onlink
+172.17.0.0/16 dev docker0 proto kernel scope link src 172.17.0.1 linkdown
+172.31.0.0/24 dev ens5 proto kernel scope link src 172.31.0.11
+`
 	const firewall = "$ iptables -S\n-P INPUT ACCEPT\n-A INPUT -p udp --dport 8472 -j DROP\n"
 	for name, c := range map[string]struct {
 		text, from, to string
@@ -46,6 +53,8 @@ func TestFlowsGoOnThroughStandIns(t *testing.T) {
 		"answer meets pasted rules":   {flannelNode + firewall, "10.42.1.4", "10.42.2.7:80", []string{"timeout"}},
 		"service without endpoints":   {flannelNode + kubectlTables + noEndpoints, "10.42.1.4", "10.43.0.20:80", []string{"refused"}},
 		"kubectl's tables alone":      {kubectlTables, "10.42.1.4", "10.43.0.20:80", []string{"10.42.1.4 > 10.42.2.7:80"}},
+		"a stand-in's pod to itself":  {flannelNode + kubectlTables, "10.42.2.7", "10.43.0.20:80", []string{"10.42.2.1 > 10.42.2.7:80"}},
+		"a node without pods":         {podless, "172.31.0.11", "10.42.2.7:80", []string{"10.42.1.0 > 10.42.2.7:80"}},
 		"IPVS and IPIP to either pod": {calicoNode, "10.50.4.9", "10.51.0.30:80", []string{"10.50.4.9 > 10.50.7.70:8080", "10.50.4.9 > 10.50.9.3:8080"}},
 		"IPVS from the node itself":   {calicoNode, "172.31.0.11", "10.51.0.30:80", []string{"10.50.4.0 > 10.50.7.70:8080", "10.50.4.0 > 10.50.9.3:8080"}},
 		"IPVS node port from outside": {calicoNode, "172.31.0.50", "172.31.0.11:30080", []string{"10.50.4.0 > 10.50.7.70:8080"}},

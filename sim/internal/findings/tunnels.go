@@ -48,8 +48,11 @@ func peersOf(h *model.Host, dev *model.Interface) (peers []netip.Addr) {
 	for _, p := range dev.WireGuard.Peers {
 		add(p.Endpoint.Addr(), p.At)
 	}
+	if kindOf(dev) != model.IPIPLink || dev.Tunnel.Remote.IsValid() {
+		return peers
+	}
 	for _, r := range h.Routes {
-		if kindOf(dev) == model.IPIPLink && !dev.Tunnel.Remote.IsValid() && len(r.NextHops) == 1 && r.NextHops[0].Device == dev.Name {
+		if len(r.NextHops) == 1 && r.NextHops[0].Device == dev.Name {
 			add(r.NextHops[0].Via, r.At)
 		}
 	}
