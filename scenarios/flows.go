@@ -143,7 +143,7 @@ func formatFlows(flows []Flow) string {
 		}
 	}
 	for _, f := range flows {
-		fmt.Fprintln(&out, f.Expectation.String())
+		fmt.Fprintln(&out, f.String())
 		put("note", oneLine(f.Note))
 		put("saw", string(f.Saw))
 		for _, w := range f.Works {

@@ -45,13 +45,13 @@ func (b *builder) bridge() {
 func (b *builder) linkLayerTable(h *host, family string, hooks ...string) {
 	h.run("nft -f - <<'END'")
 	h.maybe("add table %s frames", family)
-	for i := range b.between(1, 2) {
+	for i := range b.upTo(2) {
 		hook := pick(b, hooks...)
 		if family == "netdev" {
 			hook += " device " + pick(b, "eth0", "br0", "veth0")
 		}
 		h.maybe("add chain %s frames c%d { type filter hook %s priority %d; }", family, i, hook, pick(b, -200, -5, 5))
-		for range b.between(1, 2) {
+		for range b.upTo(2) {
 			r := rule{builder: b, host: h}
 			clauses := []string{r.source().nft, r.destination().nft, r.transport("tcp").nft, r.transport("udp").nft}
 			first := pick(b, clauses...)

@@ -16,6 +16,7 @@ type node struct {
 }
 
 // cluster makes two nodes with a pod each. join carries a node's traffic to the other's pods, and serve balances a service.
+// Devices get indexes in the order that they are made: one that has no address borrows the oldest device's, and dumps show only indexes.
 func (b *builder) cluster(join func(n, peer node), serve func(n node, service string, backends []string)) {
 	lan := b.subnet("192.168.56.")
 	var nodes []node
@@ -49,7 +50,7 @@ func (b *builder) pod(n node) string {
 	pod := b.host(fmt.Sprint("pod", n.number))
 	if b.percent(50) {
 		b.link("cable", n.name+":veth0", b.leaf(pod, n.pods, 5))
-		n.run("ip link add cni0 up type bridge; ip link set veth0 master cni0")
+		n.run("ip link add cni0 index 101 up type bridge; ip link set veth0 master cni0")
 		b.address(n.host, "cni0", n.pods, 1)
 		if b.percent(70) {
 			n.maybe("bridge link set dev veth0 hairpin on")
@@ -89,7 +90,7 @@ func rarely[T any](b *builder, usual, odd T) T {
 
 func (b *builder) vxlan(n, peer node) {
 	const mac = "02:00:00:00:00:0%d"
-	n.run("ip link add vx0 address "+mac+" mtu %d up type vxlan id %d local %s dstport %d %s", n.number,
+	n.run("ip link add vx0 index 102 address "+mac+" mtu %d up type vxlan id %d local %s dstport %d %s", n.number,
 		rarely(b, 1450, 1500), rarely(b, 1, 2), n.addr, rarely(b, 8472, 4789), pick(b, "nolearning", "nolearning", "learning"))
 	b.tunnelAddress(n, "vx0", "-p udp --dport 8472")
 	b.route(n.host, "%s via %s dev vx0 onlink", peer.pods, peer.pods.addr(254))
@@ -105,7 +106,7 @@ func (b *builder) ipip(n, peer node) {
 	device := "tunl0"
 	if b.percent(35) {
 		device = "tun1"
-		n.run("ip link add tun1 type ipip local %s remote %s", n.addr, peer.addr)
+		n.run("ip link add tun1 index 102 type ipip local %s remote %s", n.addr, peer.addr)
 	}
 	n.run("ip link set %s mtu %d up", device, pick(b, 1440, 1480))
 	b.tunnelAddress(n, device, "-p 4")
@@ -124,7 +125,7 @@ func (b *builder) wireGuard(n, peer node) {
 	_, public := wireGuardKeys(peer.name)
 	endpoint := rarely(b, fmt.Sprintf("endpoint %s:%d", peer.addr, rarely(b, 51820, 51821)), "")
 	allowed := pick(b, peer.pods.String(), peer.pods.String()+","+peer.addr, "0.0.0.0/0", peer.pods.addr(5))
-	n.run("ip link add wg0 up type wireguard")
+	n.run("ip link add wg0 index 102 up type wireguard")
 	n.run("wg set wg0 listen-port 51820 private-key <(echo %s) peer %s allowed-ips %s %s", private, public, allowed, endpoint)
 	b.tunnelAddress(n, "wg0", "-p udp --dport 51820")
 	b.route(n.host, "%s dev wg0", peer.pods)
@@ -150,7 +151,7 @@ func (b *builder) natService(n node, service string, backends []string) {
 }
 
 func (b *builder) ipvsService(n node, service string, backends []string) {
-	n.run("ip link add kube-ipvs0 type dummy; ip addr add %s/32 dev kube-ipvs0", service[:len(service)-len(":80")])
+	n.run("ip link add kube-ipvs0 index 103 type dummy; ip addr add %s/32 dev kube-ipvs0", service[:len(service)-len(":80")])
 	if b.percent(70) {
 		n.maybe("sysctl -w net.ipv4.vs.conntrack=1")
 	}

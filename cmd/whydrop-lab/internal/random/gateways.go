@@ -19,11 +19,10 @@ func (b *builder) outside(h *host) *host {
 	b.uplink(h, outside, "eth0", wan, b.percent(50))
 	b.defaultRoute(h, wan.addr(1))
 	b.defaultRoute(outside, wan.addr(2))
-	for _, n := range []int{9, 80} {
-		outside.run("ip addr add %s dev lo", far.addr(n))
-		b.own(outside, far.addr(n))
-		b.remote = append(b.remote, far.addr(n))
-	}
+	// It asks for neighbours as the gateway would, and not from the far address.
+	outside.run("ip addr add %s dev lo; sysctl -w net.ipv4.conf.all.arp_announce=2", far.addr(9))
+	b.own(outside, far.addr(9))
+	b.own(outside, far.addr(9)) // twice, since much traffic goes there
 	return outside
 }
 

@@ -92,10 +92,10 @@ type builder struct {
 	links []string
 	hosts []*host
 	// What rules and flows choose from.
-	subnets          []subnet
-	addrs, senders   []string
-	ports            []int
-	services, remote []string
+	subnets        []subnet
+	addrs, senders []string
+	ports          []int
+	services       []string
 	// sizes are given to some flows, and so is a short TTL if lowTTL is set.
 	sizes  []int
 	lowTTL bool
@@ -126,7 +126,8 @@ func (h *host) maybe(format string, args ...any) {
 
 func (b *builder) percent(n int) bool { return b.IntN(100) < n }
 
-func (b *builder) between(low, high int) int { return low + b.IntN(high-low+1) }
+// upTo returns a number from 1 to n.
+func (b *builder) upTo(n int) int { return 1 + b.IntN(n) }
 
 func pick[T any](b *builder, choices ...T) T { return choices[b.IntN(len(choices))] }
 
@@ -241,9 +242,8 @@ func (b *builder) flow(i int) sim.Flow {
 	for from.undumped && slices.ContainsFunc(b.hosts, func(h *host) bool { return h.undumped && slices.Contains(h.addrs, f.To) }) {
 		f.To = pick(b, b.addrs...)
 	}
-	// Nothing tells how many hops away the outside is.
-	if b.lowTTL && b.percent(20) && !slices.Contains(b.remote, f.From) && !slices.Contains(b.remote, f.To) {
-		f.TTL = b.between(1, 3)
+	if b.lowTTL && b.percent(20) {
+		f.TTL = b.upTo(3)
 	}
 	if len(b.sizes) > 0 && b.percent(65) {
 		f.Size = pick(b, b.sizes...)

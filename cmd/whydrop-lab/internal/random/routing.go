@@ -23,12 +23,12 @@ func (b *builder) policyRouting(h *host) {
 		h.maybe("%s route replace %s %s table %s", b.ip(), pick(b, "throw", "throw", "unreachable", "prohibit", "blackhole"),
 			pick(b, b.addrs...), pick(b, "10", "20", "30", "main"))
 	}
-	for i := range b.between(1, 5) {
+	for i := range b.upTo(5) {
 		action := fmt.Sprint("lookup ", pick(b, routingTables...))
 		if b.percent(22) {
 			action = pick(b, "lookup main", "lookup main suppress_prefixlength 0", "lookup 10 suppress_prefixlength 0", "prohibit", "unreachable", "blackhole")
 		}
-		h.maybe("%s rule add pref %d %s %s", b.ip(), 100*b.between(1, 9)+i, b.selector(h), action)
+		h.maybe("%s rule add pref %d %s %s", b.ip(), 100*b.upTo(9)+i, b.selector(h), action)
 	}
 	b.sourceValidation(h)
 }

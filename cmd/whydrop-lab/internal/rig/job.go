@@ -177,31 +177,52 @@ func (s *session) observe(flow sim.Flow) ([]scenarios.Outcome, error) {
 		tries = quickTries
 	}
 	slowdown := time.Duration(max(s.job.Slowdown, 1))
-	outcomes, err := s.sample(flow, tries, pace{solicit: quick.solicit * slowdown, silence: quick.silence * slowdown})
-	if err != nil || !s.job.Careful || !slices.ContainsFunc(outcomes, doubtful) {
-		return outcomes, err
-	}
-	if len(outcomes) == 1 {
-		tries = 1
-	}
-	return s.sample(flow, tries, patient)
-}
-
-// sample sends a flow several times, and returns its distinct ends.
-func (s *session) sample(flow sim.Flow, tries int, p pace) ([]scenarios.Outcome, error) {
-	var outcomes []scenarios.Outcome
+	var hasty ends
 	for range tries {
-		o, err := s.send(flow, p)
+		o, err := s.send(flow, pace{solicit: quick.solicit * slowdown, silence: quick.silence * slowdown})
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(outcomes, func(known scenarios.Outcome) bool { return end(known) == end(o) })
-		if i < 0 {
-			i, outcomes = len(outcomes), append(outcomes, o)
-		}
-		outcomes[i].Stops = distinct(append(outcomes[i].Stops, o.Stops...))
+		hasty.add(o)
 	}
-	return sortedBy(outcomes, end), nil
+	if !s.job.Careful {
+		return sortedBy(hasty, end), nil
+	}
+	return s.confirm(flow, hasty, tries)
+}
+
+// confirm sends a flow with long waits until each doubtful end has come again, and leaves out those that never do.
+func (s *session) confirm(flow sim.Flow, hasty ends, tries int) ([]scenarios.Outcome, error) {
+	sure := slices.DeleteFunc(slices.Clone(hasty), doubtful)
+	for range tries {
+		if !slices.ContainsFunc(hasty, func(o scenarios.Outcome) bool { return sure.index(o) < 0 }) {
+			break
+		}
+		o, err := s.send(flow, patient)
+		if err != nil {
+			return nil, err
+		}
+		if i := hasty.index(o); i >= 0 && tries > 1 {
+			sure.add(hasty[i]) // chance may have several ways to one end, each with its own stops
+		}
+		sure.add(o)
+	}
+	return sortedBy(sure, end), nil
+}
+
+// ends holds outcomes that differ in more than their stops.
+type ends []scenarios.Outcome
+
+func (e ends) index(o scenarios.Outcome) int {
+	return slices.IndexFunc(e, func(known scenarios.Outcome) bool { return end(known) == end(o) })
+}
+
+func (e *ends) add(o scenarios.Outcome) {
+	if i := e.index(o); i >= 0 {
+		(*e)[i].Stops = distinct(slices.Concat((*e)[i].Stops, o.Stops))
+	} else {
+		*e = append(*e, o)
+	}
 }
 
 func end(o scenarios.Outcome) string { return fmt.Sprint(o.Verdict, o.Delivered) }
