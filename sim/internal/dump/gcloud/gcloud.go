@@ -53,7 +53,7 @@ func record(w *model.World, rules []model.CloudRule, at model.Span, whole bool, 
 	r := parseRequest(command)
 	filter, _ := r.Value("filter")
 	whole = whole && len(r.names) == 0 && !r.Has("limit") && r.verb != "describe" && (filter == "" || strings.HasPrefix(filter, "network") && !strings.Contains(filter, " AND "))
-	w.Cloud = rtnl.Merge(slices.Clone(w.Cloud), rules, func(r *model.CloudRule) string { return r.Name }, whole, nil)
+	w.Cloud = rtnl.Merge(w.Cloud, rules, func(r *model.CloudRule) string { return r.Name }, whole, nil)
 	if whole {
 		w.CloudShown = at
 	}

@@ -61,15 +61,13 @@ func (e *edit) mode() rtnl.Mode {
 	return map[string]rtnl.Mode{"add": rtnl.Add, "replace": rtnl.Replace, "change": rtnl.Change, "append": rtnl.Append, "prepend": rtnl.Prepend}[e.verb]
 }
 
-// device returns the named interface, which it adds if the paste does not list them all.
+// device returns the named interface. If the paste does not list them all, one that it lacks is returned blank, and not added.
 func (e *edit) device(name string) (*model.Interface, error) {
 	if name == "" {
 		return nil, errors.New("the device is missing")
 	}
-	if _, err := rtnl.Device(e.host, name); err != nil {
-		return nil, err
-	}
-	return e.host.EnsureInterface(name, e.at), nil
+	dev, err := rtnl.Device(e.host, name)
+	return cmp.Or(dev, &model.Interface{Name: name}), err
 }
 
 // missing is the outcome of deleting what the host does not have: an error only if the paste shows all of its kind.
@@ -127,7 +125,7 @@ func (e *edit) address() error {
 	if a.At = e.at; !scoped {
 		a.Scope = rtnl.ScopeOf(a.Prefix.Addr())
 	}
-	return rtnl.AddAddress(e.host, dev, a, e.mode())
+	return rtnl.AddAddress(e.host, e.host.EnsureInterface(name, e.at), a, e.mode())
 }
 
 func (e *edit) deleteAddresses(dev *model.Interface, wanted model.Address, scoped bool) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
 	"github.com/whydrop/whydrop/sim/internal/dump/listing"
+	"github.com/whydrop/whydrop/sim/internal/dump/rtnl"
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
@@ -74,22 +75,16 @@ func prints(command []string) bool {
 	return listing.Among(cmp.Or(output, "wide"), "wide json") && slices.ContainsFunc(resources, func(r string) bool { return r == "all" || kindOf(r) != 0 })
 }
 
-// merge adds objects to a list, which may be shared. One that is there already is updated, since a table may have fewer columns.
+// merge adds objects to a list. One that is there already is updated, since a table may have fewer columns.
 // An object that is listed without its namespace is taken for the one of its name.
 func merge[T any](list, newer []T, identity func(*T) (namespace *string, name string), update func(old, newer *T)) []T {
 	if len(newer) == 0 {
 		return list
 	}
-	list = slices.Clone(list)
-	byName := map[string][]int{}
-	for i := range list {
-		_, name := identity(&list[i])
-		byName[name] = append(byName[name], i)
-	}
-	exact := map[[2]string]int{}
-	for i := range list {
+	byName, exact := map[string][]int{}, map[[2]string]int{}
+	for i := rtnl.Recent(len(list), len(newer)); i < len(list); i++ {
 		namespace, name := identity(&list[i])
-		exact[[2]string{*namespace, name}] = i
+		byName[name], exact[[2]string{*namespace, name}] = append(byName[name], i), i
 	}
 	for _, object := range newer {
 		namespace, name := identity(&object)

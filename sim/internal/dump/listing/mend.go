@@ -25,6 +25,7 @@ func (s *scanner[R]) unwrap(a attempt[R], i int) (attempt[R], int) {
 func (s *scanner[R]) join(a *attempt[R], i, width int) (attempt[R], bool) {
 	s.before = a.value
 	alone, piece := s.tryLine(i, &s.before), s.text(i)
+	alone.isRow = alone.isRow && (!alone.doubtful || !alone.loose) // any line would have passed for such a row
 	if a.Clean() && alone.cost() <= 1 {
 		s.ahead, s.aheadLine = alone, i
 		return alone, false

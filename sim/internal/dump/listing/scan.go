@@ -219,10 +219,19 @@ func (s *scanner[R]) span(i, end int) model.Span {
 	return at
 }
 
-// followed reports whether line i is a clean row that may come after the given one.
+// followed reports whether clean rows go on at line i after the given one, up to one that is not in doubt.
 func (s *scanner[R]) followed(i int, row R) bool {
-	if s.before = row; i+1 < len(s.Block.Lines) && s.text(i) == "" {
-		i++
+	const looked = 5
+	for end := min(i+looked, len(s.Block.Lines)); i < end; i++ {
+		if s.text(i) == "" {
+			continue
+		}
+		s.before = row
+		a := s.tryLine(i, &s.before)
+		if a.cost() > 1 || !a.doubtful {
+			return a.cost() == 0 || a.cost() == 1 && len(s.Block.Lines[i].Text) >= 2*narrowestWrap // it may be wrapped
+		}
+		row = a.value
 	}
-	return s.rowAt(i, &s.before)
+	return false
 }

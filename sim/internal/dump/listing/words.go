@@ -235,6 +235,16 @@ func (w *Words) Heading(phrase, vocabulary string) bool {
 	return true
 }
 
+// ForeignHeading takes a line without numbers, between a command and its rows, for a heading in another language.
+func (w *Words) ForeignHeading() bool {
+	if w.Command == nil || len(w.Text) > 200 || strings.ContainsAny(w.Text, "012345789.") {
+		return false
+	}
+	w.Rest()
+	w.Doubt()
+	return true
+}
+
 // Lacks marks the row as broken for want of something that should have come before its end.
 func (w *Words) Lacks(what string) {
 	w.Next()

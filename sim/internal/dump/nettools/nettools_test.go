@@ -135,6 +135,13 @@ func TestRoutes(t *testing.T) {
 	assert.Contains(t, p.Diagnostics[0].Message, "taken to be 192.0.2.1")
 }
 
+func TestHeadingsInOtherLanguages(t *testing.T) {
+	h := paste().Clean(t, "$ route -n\nKernel-IP-Routentabelle\nZiel Router Genmask Flags Metric Ref Use Iface\n0.0.0.0 192.0.2.1 0.0.0.0 UG 100 0 0 eth0").Host
+	assert.Equal(t, []string{"main unicast 0.0.0.0/0 100 eth0 via 192.0.2.1"}, routesOf(h))
+	assert.Equal(t, model.ShownRoutes4, h.Shown)
+	assert.Zero(t, paste().Read("$ route -n\nshows nothing odd\nand neither does ip").Host.Shown)
+}
+
 func TestRouteKeepsWhatIPShowedOfTheSameRoutes(t *testing.T) {
 	p := paste().Clean(t, "$ ip route\ndefault via 192.0.2.254 dev eth0 src 192.0.2.10 metric 100"+routes)
 	assert.Equal(t, "main unicast 0.0.0.0/0 100 eth0 via 192.0.2.254", routesOf(p.Host)[0])

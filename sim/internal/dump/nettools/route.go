@@ -43,6 +43,8 @@ func routeGrammar(w *listing.Words, above *routeRow) (r routeRow, ok bool) {
 		return routeRow{heading: true, family: model.IPv4, hasMetric: strings.Contains(w.Text, "Metric")}, true
 	case w.Heading("Kernel IPv6 routing table", ""), w.Heading("Destination Next Hop", routeColumns):
 		return routeRow{heading: true, family: model.IPv6}, true
+	case (above == nil || above.heading) && w.ForeignHeading(): // whose family the rows tell
+		return routeRow{heading: true, hasMetric: !strings.Contains(w.Text, "MSS")}, true
 	}
 	r.dst, r.gateway = w.Next(), w.Next()
 	if length, isMask := listing.Netmask(w.Peek()); isMask {
@@ -184,7 +186,7 @@ func readRoutes(l *listing.Listing[routeRow], into *dump.Target) {
 	guessGateways(routes, named, into)
 	rtnl.MergeRoutes(h, routes, !spoilt && len(whole) > 0, func(r *model.Route) bool { return whole[rtnl.Family(r)] && r.Table == model.MainTable })
 	for family := range whole {
-		if !spoilt {
+		if !spoilt && family != 0 {
 			h.Shown |= model.ShownRoutes4.Of(family)
 		}
 	}

@@ -9,15 +9,17 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
+// Recent returns the first of the old entries that some newer ones are compared with. A few are compared only with the latest
+// of very many, so that a huge listing in many pieces takes linear time.
+func Recent(old, newer int) int { return max(0, old-300-10*newer) }
+
 // Merge returns old without the entries that a newer one replaces, followed by the newer ones.
 // If the newer ones are a whole listing, the old entries that it covers go too. A nil covers means all.
 func Merge[T any, K comparable](old, newer []T, key func(*T) K, whole bool, covers func(*T) bool) []T {
 	if len(old) == 0 {
 		return newer
 	}
-	// A few entries are compared only with the latest of very many, so that a huge listing in many pieces takes linear time.
-	const reach = 1000
-	from := max(0, len(old)-reach-10*len(newer))
+	from := Recent(len(old), len(newer))
 	if whole {
 		from = 0
 	}

@@ -27,6 +27,8 @@ func netstatGrammar(w *listing.Words, above *row) (r row, ok bool) {
 	case w.Take("(Not all processes could be identified,"), w.Take("will not be shown, you would have to be root"), w.Take("(No info could be read for"):
 		w.Rest()
 		return row{heading: true}, true
+	case (above == nil || above.heading) && w.Peek() != "Active" && w.Peek() != "unix" && w.ForeignHeading():
+		return row{heading: true}, true
 	case w.Heading("Active UNIX", netstatTitles), w.Heading("Proto RefCnt", netstatColumns):
 		return r, true
 	case above != nil && (w.Heading("Active Bluetooth", netstatTitles) || w.Heading("Proto Destination", netstatColumns)):
@@ -47,7 +49,10 @@ func netstatGrammar(w *listing.Words, above *row) (r row, ok bool) {
 	switch kind {
 	case "tcp":
 		r.proto = model.TCP
-		r.listening = listing.Read(w, "a state", func(s string) (bool, bool) { return s == "LISTEN", listing.Among(s, netstatStates) })
+		r.listening = listing.Read(w, "a state", func(state string) (bool, bool) {
+			translated := len(state) > 5 && state[0] >= 'A' && state == strings.ToUpper(state) && !strings.Contains(netstatStates, state)
+			return unconnected && state != "CLOSE", translated || listing.Among(state, netstatStates)
+		})
 	case "udp":
 		r.proto, r.listening = model.UDP, unconnected
 	}

@@ -123,7 +123,7 @@ func socketOf(r listing.Row[row], meaning wildcards, into *dump.Target) (s model
 		if host != "*" {
 			into.Notef(r.At, "The address of %.40q is not shown, so this socket is taken to listen on every address. Run the command with -n.", host)
 		}
-		s.V4, s.V6 = true, meaning.starTakes6 || r.Value.family == model.IPv6 || r.Value.v6Only == model.Off
+		s.V4, s.V6 = host == "*" || r.Value.family != model.IPv6, meaning.starTakes6 || r.Value.family == model.IPv6 || r.Value.v6Only == model.Off
 	case addr == netip.IPv6Unspecified():
 		s.V4, s.V6 = r.Value.v6Only == model.Off || meaning.zeroTakes4 && r.Value.v6Only != model.On, true
 	case addr.IsUnspecified():

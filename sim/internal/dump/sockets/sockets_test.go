@@ -44,7 +44,8 @@ func TestListeners(t *testing.T) {
 		newSS:   {"udp 127.0.0.53%lo:53 4 resolved", "tcp *:22 4 sshd", "tcp *:81 6 ", "tcp *:80 46 ", "tcp 192.0.2.10:8080 4 java"},
 		oldSS:   {"tcp *:22 4 ", "tcp *:22 6 ", "tcp *:80 46 ", "tcp 127.0.0.1:25 4 "},
 		netstat: {"tcp *:443 4 nginx", "tcp *:80 46 ", "udp ::1:323 6 chronyd"},
-		"o   tcp   0   0 0.0.0.0:30086   0.0.0.0:*   LISTEN   41/kube-proxy": {"tcp *:30086 4 kube-proxy"},
+		"$ netstat -ltn\nConexiones activas de Internet (solo servidores)\ntcp 0 0 0.0.0.0:22 0.0.0.0:* ESCUCHAR": {"tcp *:22 4 "},
+		"o   tcp   0   0 0.0.0.0:30086   0.0.0.0:*   LISTEN   41/kube-proxy":                                      {"tcp *:30086 4 kube-proxy"},
 	} {
 		var got []string
 		for _, s := range paste().Clean(t, sample).Host.Sockets {

@@ -66,8 +66,8 @@ func Fuzz(f *testing.F, formats []dump.Format, tools []dump.Tool, samples []stri
 	}
 	f.Fuzz(func(t *testing.T, text, command string) {
 		p := New(formats, tools).Read(text)
-		before := p.Facts()
-		if err := p.Apply(command); err != nil && p.Facts() != before {
+		before := p.marshal()
+		if err := p.Apply(command); err != nil && p.marshal() != before {
 			t.Fatalf("%q failed with %q, and yet changed the host", command, err)
 		}
 	})

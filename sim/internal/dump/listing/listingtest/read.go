@@ -120,12 +120,17 @@ func (p *Paste) Refuses(t testing.TB, causes map[string]string) {
 	}
 }
 
+var spelling = regexp.MustCompile(`"Text":"(\\.|[^"])*"|\{"Origin":[^}]*\},"Line":\d+,"End":\d+`)
+
 // Facts returns all that was read, less where it was read and how it was spelt.
 func (p *Paste) Facts() string {
+	return strings.ReplaceAll(spelling.ReplaceAllString(p.marshal(), "-"), "},", "},\n")
+}
+
+func (p *Paste) marshal() string {
 	text, err := json.Marshal(p.World)
 	if err != nil {
 		panic(err)
 	}
-	spelling := regexp.MustCompile(`"Text":"(\\.|[^"])*"|\{"Origin":[^}]*\},"Line":\d+,"End":\d+`)
-	return strings.ReplaceAll(spelling.ReplaceAllString(string(text), "-"), "},", "},\n")
+	return string(text)
 }
