@@ -148,7 +148,7 @@ func (g *Glossary) kubeChain(t *model.Table, c *model.Chain) string {
 		if len(backends) == 0 {
 			return ""
 		}
-		if service == "" && len(g.catalog().services) <= mostServices {
+		if service == "" {
 			if s := g.catalog().byBackend()[backends[0].Addr()]; s != nil {
 				service = s.Title()
 			}
@@ -218,10 +218,11 @@ func withPort(service, port string) string {
 }
 
 func (g *Glossary) calicoChain(h *model.Host, c *model.Chain) string {
+	if isCalicoPolicy(c.Name) {
+		return calicoPolicy(c)
+	}
 	kind, rest, _ := strings.Cut(strings.TrimPrefix(c.Name, "cali-"), "-")
 	switch kind {
-	case "pi", "po":
-		return calicoPolicy(c, rest, kind == "pi")
 	case "pri", "pro":
 		for _, stem := range []string{"kns.", "k8s_ns."} {
 			if namespace, ok := strings.CutPrefix(rest, stem); ok {
@@ -244,21 +245,31 @@ func (g *Glossary) calicoChain(h *model.Host, c *model.Chain) string {
 	return ""
 }
 
-// calicoPolicy names a policy. Felix hashes a long name, and its later versions give it in a comment: "Policy default/knp.default.web ingress".
-func calicoPolicy(c *model.Chain, name string, ingress bool) string {
+func isCalicoPolicy(chain string) bool { return hasAnyPrefix(chain, "cali-pi-", "cali-po-") }
+
+func calicoPolicy(c *model.Chain) string {
+	if name := calicoPolicyName(c); name != "" {
+		return "Calico policy " + name
+	}
+	if strings.HasPrefix(c.Name, "cali-pi-") {
+		return "a Calico ingress policy"
+	}
+	return "a Calico egress policy"
+}
+
+// calicoPolicyName returns a policy's name, or "". Felix hashes a long one, and its later versions give it in a comment: "Policy default/knp.default.web ingress".
+func calicoPolicyName(c *model.Chain) string {
+	name := c.Name[len("cali-pi-"):]
 	for i := range c.Rules {
 		if _, rest, ok := strings.Cut(c.Rules[i].Text, "Policy "); ok {
 			name, _, _ = strings.Cut(rest, " ")
 			break
 		}
 	}
-	switch {
-	case !strings.HasPrefix(name, "_"):
-		return "Calico policy " + strings.NewReplacer("knp.default.", "", "/default.", "/").Replace(strings.TrimPrefix(name, "default."))
-	case ingress:
-		return "a Calico ingress policy"
+	if strings.HasPrefix(name, "_") {
+		return ""
 	}
-	return "a Calico egress policy"
+	return strings.NewReplacer("knp.default.", "", "/default.", "/").Replace(strings.TrimPrefix(name, "default."))
 }
 
 // podOn names the pod behind one of Calico's veths, by the route to it.

@@ -39,9 +39,6 @@ func (g *Glossary) Addr(a netip.Addr) string {
 	if s := c.byAddr[a]; s != nil && s.Name != "" {
 		return "service " + s.Name
 	}
-	if len(c.services) > mostServices { // not worth a walk through every chain of a huge node
-		return ""
-	}
 	if s := c.byBackend()[a]; s != nil && !g.owned(a) {
 		return "an endpoint of " + s.Title()
 	}

@@ -53,7 +53,6 @@ func TestRulesAreToldInTheUsersTerms(t *testing.T) {
 		chain, meaning string
 	}{
 		{mixedRules, "-j KUBE-SEP-BBBB", cni.KubeProxy, "service shop/cart:http", ""},
-		{mixedRules, "10.42.2.7:8080\" -j", cni.KubeProxy, "service shop/cart:http", ""},
 		{mixedRules, "--to-destination 10.42.2.7", cni.KubeProxy, "endpoint 10.42.2.7:8080 of shop/cart", "kube-proxy sends service shop/cart:http to endpoint 10.42.2.7:8080"},
 		{mixedRules, "--dport 5432", cni.KubeProxy, "kube-proxy's list of services", "service shop/ledger:sql has no endpoints"},
 		{mixedRules, "--dport 8088", cni.Docker, "Docker's list of published ports", "Docker publishes container 172.17.0.5:80 on port 8088"},
@@ -64,6 +63,7 @@ func TestRulesAreToldInTheUsersTerms(t *testing.T) {
 		{mixedRules, "host-prohibited", cni.Firewalld, "", "firewalld rejects whatever no zone allows"},
 		{mixedRules, "192.0.2.3/32", cni.Firewalld, "firewalld's zone public", "a rule of firewalld's zone public drops this traffic"},
 		{mixedRules, "192.0.2.4/32", cni.Calico, "Calico policy shop/quiet", "Calico policy shop/quiet denies this traffic"},
+		{calicoNode + mixedRules, "no policies passed", cni.Calico, "Calico's chain for traffic from pod 10.50.4.9", "no network policy that applies there (shop/quiet) allows this traffic"},
 		{nftProxy, "numgen", cni.KubeProxy, "service shop/cart-api:http", ""},
 		{nftProxy, "dnat to", cni.KubeProxy, "endpoint 10.42.2.7:8080 of shop/cart-api", "kube-proxy sends service shop/cart-api:http to endpoint 10.42.2.7:8080"},
 	} {

@@ -76,7 +76,7 @@ func (g *Glossary) portal(t *model.Table, proto model.Proto, original, delivered
 		}
 		p := Proxy{Name: string(KubeProxy), At: r.At}
 		p.Service, _, _ = commentedService(r.Comment)
-		if s := g.catalog().withBackends().byName[p.Service]; s != nil {
+		if s := g.catalog().byName[p.Service]; s != nil {
 			p.leadTo(s, proto, GistOf(r).Port)
 		}
 		return p, true
@@ -100,7 +100,7 @@ func (g *Glossary) sidecar(h *model.Host, t *model.Table, proto model.Proto, ori
 		return Proxy{}, false
 	}
 	p := Proxy{Name: "Istio's sidecar", At: r.At, User: istioUser}
-	s := g.catalog().withBackends().byAddr[original.Addr()]
+	s := g.catalog().byAddr[original.Addr()]
 	if s != nil {
 		p.Service = s.Name
 		p.leadTo(s, proto, original.Port())

@@ -72,7 +72,7 @@ func splitKind(name string) (TargetKind, string) {
 }
 
 func (g *Glossary) targets() (all []Target) {
-	for _, s := range g.catalog().withBackends().services {
+	for _, s := range g.catalog().services {
 		if s.Name != "" {
 			all = append(all, Target{ServiceTarget, s.Name, append(slices.Clip(s.Addrs), s.External...), s.Ports})
 		}

@@ -2,6 +2,7 @@ package cni
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -19,7 +20,7 @@ func (g *Glossary) Rule(h *model.Host, t *model.Table, c *model.Chain, r *model.
 	case KubeProxy:
 		return kubeRule(c, r, gist)
 	case Calico:
-		return g.calicoRule(h, c, r, gist)
+		return calicoRule(t, c, r, gist)
 	case Firewalld:
 		return firewalldRule(c, r, gist)
 	case UFW:
@@ -120,28 +121,20 @@ func kubeStop(c *model.Chain, r *model.Rule) string {
 	return ""
 }
 
-func (g *Glossary) calicoRule(h *model.Host, c *model.Chain, r *model.Rule, gist Gist) string {
+func calicoRule(t *model.Table, c *model.Chain, r *model.Rule, gist Gist) string {
 	if gist.NAT != nil && c.Name == "cali-nat-outgoing" {
 		return "Calico masquerades what leaves its pools"
 	}
 	if !gist.Stops() {
 		return ""
 	}
-	kind, device, _ := strings.Cut(strings.TrimPrefix(c.Name, "cali-"), "-")
-	traffic := "this traffic"
-	switch kind {
-	case "tw":
-		traffic = "this traffic to " + g.podOn(h, device)
-	case "fw":
-		traffic = "this traffic from " + g.podOn(h, device)
-	case "pi", "po":
-		return calicoPolicy(c, device, kind == "pi") + " denies this traffic"
-	}
 	switch {
+	case isCalicoPolicy(c.Name):
+		return calicoPolicy(c) + " denies this traffic"
 	case strings.Contains(r.Text, "no policies passed"), strings.Contains(r.Text, "End of tier"):
-		return "network policies select the endpoint, and none allows " + traffic
+		return unmatchedPolicies(t, c)
 	case strings.Contains(r.Text, "no profiles matched"):
-		return "no Calico profile allows " + traffic
+		return "no Calico profile allows this traffic"
 	case strings.Contains(r.Text, "Unknown interface"):
 		return "Calico knows no pod on this interface"
 	case strings.Contains(r.Text, "from non-"):
@@ -156,6 +149,20 @@ func (g *Glossary) calicoRule(h *model.Host, c *model.Chain, r *model.Rule, gist
 		return "Calico drops packets that connection tracking finds invalid"
 	}
 	return ""
+}
+
+// unmatchedPolicies says why an endpoint's chain drops what none of its policies took, and names them if Felix did.
+func unmatchedPolicies(t *model.Table, c *model.Chain) string {
+	var names []string
+	for i := range c.Rules {
+		if policy := t.Chain(GistOf(&c.Rules[i]).Verdict.Chain); policy != nil && isCalicoPolicy(policy.Name) {
+			names = append(names, calicoPolicyName(policy))
+		}
+	}
+	if len(names) == 0 || slices.Contains(names, "") {
+		return "no network policy that applies there allows this traffic"
+	}
+	return "no network policy that applies there (" + strings.Join(names, ", ") + ") allows this traffic"
 }
 
 func firewalldRule(c *model.Chain, r *model.Rule, gist Gist) string {

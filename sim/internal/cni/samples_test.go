@@ -126,6 +126,7 @@ COMMIT
 :KUBE-SERVICES - [0:0]
 :INPUT_direct - [0:0]
 :IN_public_deny - [0:0]
+:cali-fw-cali0123456789a - [0:0]
 :cali-po-shop/knp.default.quiet - [0:0]
 -A INPUT -j INPUT_direct
 -A INPUT -s 192.0.2.1/32 -j DROP
@@ -134,6 +135,8 @@ COMMIT
 -A FORWARD -i docker0 -o eth1 -j ACCEPT
 -A DOCKER-USER -s 192.0.2.2/32 -j DROP
 -A KUBE-SERVICES -d 10.43.0.21/32 -p tcp -m comment --comment "shop/ledger:sql has no endpoints" -m tcp --dport 5432 -j REJECT
+-A cali-fw-cali0123456789a -j cali-po-shop/knp.default.quiet
+-A cali-fw-cali0123456789a -m comment --comment "Drop if no policies passed packet" -j DROP
 -A IN_public_deny -s 192.0.2.3/32 -j DROP
 -A cali-po-shop/knp.default.quiet -d 192.0.2.4/32 -j DROP
 COMMIT

@@ -52,21 +52,22 @@ func (s *Service) Title() string {
 // Services returns every service that the paste shows. The caller must not change them.
 func (g *Glossary) Services() []Service { return g.catalog().list() }
 
+// mostServices bounds the services whose back ends are read from rules, and those that get stand-in rules.
+// Either costs about as much as reading the rules did.
+const mostServices = 2000
+
 // A catalog is the services of a world, merged from all that shows them.
-// Their back ends cost most to find, so only a caller of withBackends may read a service's ports.
 type catalog struct {
 	services  []*Service
 	leads     []lead
-	complete  func()
 	byName    map[string]*Service
 	byAddr    map[netip.Addr]*Service
-	byChain   map[string]*Service
 	byBackend func() map[netip.Addr]*Service
 	list      func() []Service
 }
 
 func newCatalog(w *model.World) *catalog {
-	c := &catalog{byName: map[string]*Service{}, byAddr: map[netip.Addr]*Service{}, byChain: map[string]*Service{}}
+	c := &catalog{byName: map[string]*Service{}, byAddr: map[netip.Addr]*Service{}}
 	for _, s := range w.Cluster.Services {
 		c.addListed(s)
 	}
@@ -78,24 +79,19 @@ func newCatalog(w *model.World) *catalog {
 	for _, h := range w.Hosts {
 		c.addIPVS(h)
 	}
-	c.complete = sync.OnceFunc(func() {
+	if len(c.services) <= mostServices {
 		c.followLeads()
-		c.addEndpoints(w.Cluster.Endpoints)
-		c.matchPods(&w.Cluster)
-	})
+	}
+	c.addEndpoints(w.Cluster.Endpoints)
+	c.matchPods(&w.Cluster)
 	c.byBackend = sync.OnceValue(c.indexBackends)
 	c.list = sync.OnceValue(func() []Service {
 		list := make([]Service, len(c.services))
-		for i, s := range c.withBackends().services {
+		for i, s := range c.services {
 			list[i] = *s
 		}
 		return list
 	})
-	return c
-}
-
-func (c *catalog) withBackends() *catalog {
-	c.complete()
 	return c
 }
 
@@ -217,7 +213,7 @@ func endpointsFor(s *Service, i int, endpoints []netip.AddrPort) (backends []net
 
 func (c *catalog) indexBackends() map[netip.Addr]*Service {
 	index := make(map[netip.Addr]*Service, len(c.services))
-	for _, s := range slices.Backward(c.withBackends().services) {
+	for _, s := range slices.Backward(c.services) {
 		for _, p := range s.Ports {
 			for _, b := range p.Backends {
 				index[b.Addr()] = s
@@ -229,8 +225,8 @@ func (c *catalog) indexBackends() map[netip.Addr]*Service {
 
 // chainTitle names the service that leads to a chain, for rule sets without comments in the chain itself.
 func (c *catalog) chainTitle(chain string) string {
-	if s := c.byChain[chain]; s != nil {
-		return s.Title()
+	if i := slices.IndexFunc(c.leads, func(l lead) bool { return l.chain == chain }); i >= 0 {
+		return c.leads[i].service.Title()
 	}
 	return ""
 }

@@ -49,7 +49,7 @@ func (c *catalog) addRule(t *model.Table, chain string, r *model.Rule) {
 	s, p := c.addEntrance(name, portName, gist, external, r.At)
 	switch {
 	case leads:
-		c.follow(s, p, t, gist.Verdict.Chain)
+		c.leads = append(c.leads, lead{s, p, t, gist.Verdict.Chain})
 	case empty && p.Basis != Listed:
 		p.Basis = Listed
 	}
@@ -75,16 +75,10 @@ func (c *catalog) addEntrance(name, portName string, to Gist, external bool, at 
 
 // A lead is a chain from which a port's back ends can be read.
 type lead struct {
-	port  *Port
-	table *model.Table
-	chain string
-}
-
-func (c *catalog) follow(s *Service, p *Port, t *model.Table, chain string) {
-	if s.Name == "" || t.Backend != model.NFTables && len(c.services) <= mostServices {
-		c.byChain[chain] = s
-	}
-	c.leads = append(c.leads, lead{p, t, chain})
+	service *Service
+	port    *Port
+	table   *model.Table
+	chain   string
 }
 
 // followLeads gives each port the back ends of the first chain that shows some. A fragment may lack the chain.
@@ -117,7 +111,7 @@ func (c *catalog) addServiceMaps(t *model.Table) {
 			}
 			external := service != "" && !hasAnyPrefix(e.Verdict.Chain, "service-", "local-")
 			s, p := c.addEntrance(service, port, to, external, model.Span{Source: set.At.Source, Line: e.Line})
-			c.follow(s, p, t, e.Verdict.Chain)
+			c.leads = append(c.leads, lead{s, p, t, e.Verdict.Chain})
 		}
 	}
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
-// mostServices bounds the services that get stand-in rules, which cost as much to make as pasted ones do to read.
-const mostServices = 2000
-
 // addServices stands in for kube-proxy, and for the network plugin's own rules, on each node whose rules were not pasted.
 func (c *cluster) addServices() {
 	var services []*Service
@@ -61,7 +58,7 @@ func servicesToStandIn(w *model.World) []*Service {
 	if len(c.services) > mostServices {
 		return nil
 	}
-	return c.withBackends().services
+	return c.services
 }
 
 // addServiceRules gives a node the tables that all share, or the rules themselves if it has iptables tables from ufw or from an edit.
