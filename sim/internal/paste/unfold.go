@@ -26,10 +26,13 @@ var folds = [...]fold{
 	{" dev ", lazily(`default via \S+ dev \S+ ((proto|metric|src) \S+ |onlink )*[\d.]+/\d+ (via|dev) `), lazily(` (default via |[\d.]+/\d+ (via|dev) )`)},
 }
 
+// longestFolded is more than any forum takes in a post.
+const longestFolded = 1 << 20
+
 // unfold returns the lines that were run together into one, or nil.
 func unfold(line string) []string {
 	const short, long = 80, 240 // a rule's own line is seldom longer
-	if len(line) < short || len(line) < long && strings.IndexByte("-[\t ", line[0]) >= 0 {
+	if len(line) < short || len(line) > longestFolded || len(line) < long && strings.IndexByte("-[\t ", line[0]) >= 0 {
 		return nil
 	}
 	for _, f := range folds {
