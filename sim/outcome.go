@@ -32,6 +32,7 @@ func (t *telling) outcomes() []Outcome {
 	for i, o := range t.traced.Outcomes {
 		outcomes[i] = t.outcome(o, slices.Contains(shown, o))
 	}
+	t.explainBlocked(outcomes)
 	return outcomes
 }
 

@@ -29,7 +29,9 @@ func (n *Network) Trace(q Query) (*Result, error) {
 	}
 	r := t.result()
 	if !q.Brief {
-		r.Findings = t.findings()
+		if err := t.advise(q, r); err != nil {
+			return nil, err
+		}
 	}
 	n.showMasked(r)
 	return r, nil

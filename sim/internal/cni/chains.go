@@ -291,7 +291,7 @@ func (g *Glossary) podOn(h *model.Host, device string) string {
 }
 
 func firewalldChain(name string) string {
-	zone, ok := zoneOf(name)
+	zone, ok := ZoneOf(name)
 	if policy, isPolicy := strings.CutPrefix(zone, "policy_"); isPolicy {
 		return "firewalld's policy " + policy
 	}
@@ -308,8 +308,8 @@ func firewalldChain(name string) string {
 	return ""
 }
 
-// zoneOf reads the zone from a name such as "IN_public_allow" or "filter_FWDI_public". A policy is "policy_NAME".
-func zoneOf(chain string) (string, bool) {
+// ZoneOf reads the zone from a name such as "IN_public_allow" or "filter_FWDI_public". A policy is "policy_NAME".
+func ZoneOf(chain string) (string, bool) {
 	stem, rest, _ := strings.Cut(chain, "_")
 	if stem == "filter" || stem == "nat" || stem == "mangle" || stem == "raw" {
 		stem, rest, _ = strings.Cut(rest, "_")

@@ -165,7 +165,7 @@ func chainOwner(chain string) ToolName {
 			return s.tool
 		}
 	}
-	if _, ok := zoneOf(chain); ok || strings.Contains(chain, "_ZONES") || strings.Contains(chain, "_POLICIES") || strings.HasSuffix(chain, "_direct") {
+	if _, ok := ZoneOf(chain); ok || strings.Contains(chain, "_ZONES") || strings.Contains(chain, "_POLICIES") || strings.HasSuffix(chain, "_direct") {
 		return Firewalld
 	}
 	return ""

@@ -170,7 +170,7 @@ func firewalldRule(c *model.Chain, r *model.Rule, gist Gist) string {
 	if gist.Rejects {
 		does = "rejects"
 	}
-	_, inZone := zoneOf(c.Name)
+	_, inZone := ZoneOf(c.Name)
 	switch text := strings.ToLower(r.Text); {
 	case inZone && gist.Stops() && len(r.Clauses) == 1:
 		return fmt.Sprintf("%s %s whatever it does not allow", firewalldChain(c.Name), does)

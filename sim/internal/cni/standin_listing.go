@@ -49,7 +49,7 @@ func namesNoInterface(t *model.Table, c *model.Chain, r *model.Rule, zoned bool)
 	case owner == KubeProxy:
 		return !mayTellPodsByInterface(r, gist)
 	case owner == Firewalld:
-		_, inZone := zoneOf(c.Name)
+		_, inZone := ZoneOf(c.Name)
 		return zoned && inZone && gist.NAT == nil // its masquerading leaves out lo
 	case owner == UFW:
 		return target == UFW && !strings.Contains(c.Name, "-user-") || strings.Contains(c.Name, "-reject-") || strings.Contains(c.Name, "-skip-to-policy-") || strings.Contains(c.Name, "-track-")

@@ -41,7 +41,7 @@ func (n *Narrator) Stop(s *trace.Step) string {
 	case trace.CloudFirewall:
 		return "the cloud firewall drops " + Noun(p) + ", as it does not allow " + traffic(p) + " from " + p.Src.String() + " to " + p.Dst.String() + cite(s.At)
 	case trace.LostAtGateway:
-		return "the network beyond the dumped hosts has no route to " + p.Dst.String() + ", and loses " + Noun(p) + " at " + host
+		return lostAtGateway(s)
 	case trace.TooBig:
 		return fmt.Sprintf("%s, as its %d bytes do not fit the MTU of %d on %s%s", drops, p.WireLength(), s.MTU, Device(either(s.Out, s.In)), cite(s.At))
 	case trace.Stray:
@@ -161,6 +161,18 @@ func noRoute(s *trace.Step) string {
 		return fmt.Sprintf("%s's policy rule %d%s stops %s to %s as %s", host, s.PolicyRule.Priority, cite(s.At), noun, dst, s.PolicyRule.Type)
 	default:
 		return host + " has no route to " + dst + " for " + noun
+	}
+}
+
+func lostAtGateway(s *trace.Step) string {
+	lost := "the network beyond has no route to " + s.Packet.Dst.String()
+	switch rule := byRule(s); {
+	case s.Out == nil:
+		return Noun(&s.Packet) + " is lost at " + s.Host.Name + ", as " + lost
+	case rule != "":
+		return s.Host.Name + " sends " + Noun(&s.Packet) + " out of " + Device(s.Out) + " because " + rule + ", and " + lost
+	default:
+		return s.Host.Name + " sends " + Noun(&s.Packet) + " out of " + Device(s.Out) + cite(s.At) + ", and " + lost
 	}
 }
 

@@ -159,6 +159,20 @@ func (s *surround) depart(t *kernel.Trip, from *machine, p packet.Packet) {
 	}
 }
 
+// lose blames the route by which the last dumped host handed the packet over, if one did.
 func (s *surround) lose(t *kernel.Trip, at *model.Host, p packet.Packet) {
-	t.Note(trace.Step{Cause: trace.LostAtGateway, Host: at, Packet: p})
+	stop := trace.Step{Cause: trace.LostAtGateway, Host: at, Packet: p}
+	for _, step := range slices.Backward(t.Log.Steps()) {
+		if step.Event == trace.Sent {
+			break
+		}
+		if step.Route != nil && !step.Host.Undumped {
+			stop.Host, stop.Out, stop.Route, stop.PolicyRule, stop.At = step.Host, step.Out, step.Route, step.PolicyRule, step.At
+			if rule := step.PolicyRule; rule.Table != model.MainTable && rule.At.Source != nil {
+				stop.At = rule.At
+			}
+			break
+		}
+	}
+	t.Note(stop)
 }

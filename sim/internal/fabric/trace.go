@@ -26,6 +26,8 @@ type Flow struct {
 	Assume map[string]string
 	// Watch is a rule whose misses are logged too.
 	Watch *model.Rule
+	// Waived is a rule or a policy that is taken not to drop.
+	Waived model.Span
 }
 
 // An Error is a flow that cannot be traced.
@@ -92,7 +94,7 @@ func splitPorts(cuts map[uint16]bool) []portRange {
 }
 
 func (n *Network) trace(f Flow, ports []portRange, cuts map[uint16]bool) (*Result, error) {
-	space, inquiry := choice.NewSpace(f.Assume), &netfilter.Inquiry{Watch: f.Watch, PortCuts: cuts}
+	space, inquiry := choice.NewSpace(f.Assume), &netfilter.Inquiry{Watch: f.Watch, Waived: f.Waived, PortCuts: cuts}
 	ends := &tally{space: space}
 	var failure error
 	space.Explore(choice.Certain(), func(p *choice.Path) {

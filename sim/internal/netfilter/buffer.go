@@ -95,6 +95,8 @@ type Socket struct{ Transparent, Wildcard bool }
 type Inquiry struct {
 	// Watch is a rule whose misses are logged too.
 	Watch *model.Rule
+	// Waived, if set, is a rule or a policy that is taken not to drop, to find what lies behind it.
+	Waived model.Span
 	// FreePort, if not zero, stands for any port that the sender's kernel may choose.
 	// PortCuts collects the ports at which some rule's answer about it would change.
 	FreePort uint16

@@ -118,6 +118,9 @@ func (w *walker) cross(chain *model.Chain, rule *model.Rule, from lane, x *cross
 			e.path = p
 			fate = e.run(chain, rule)
 		}
+		if fate == dropped && w.waived(rule.At) {
+			fate = missed
+		}
 		l.weight = p.Weight
 		step := trace.Step{Event: trace.Matched, Chain: chain, Rule: rule, Clause: e.clause, Verdict: e.verdict, At: rule.At, Doubt: p.Doubts > 0, Cause: fate.cause()}
 		if fate == missed && !e.asked && rule != w.env.Watch {
@@ -158,7 +161,7 @@ func (w *walker) policy(chain *model.Chain, from lane) {
 			q := choice.Question{Kind: choice.MissingPolicy, Host: w.env.Host.Name, Subject: chain.Name, Answers: []string{"accept", "drop"}, At: chain.At}
 			drop, step.Doubt = p.Ask(q) == "drop", true
 		}
-		if drop {
+		if drop && !w.waived(step.At) {
 			step.Cause = trace.ByPolicy
 		}
 		l.weight = p.Weight
@@ -167,9 +170,11 @@ func (w *walker) policy(chain *model.Chain, from lane) {
 	})
 }
 
+func (w *walker) waived(at model.Span) bool { return at.Source != nil && at == w.env.Waived }
+
 func (w *walker) note(l *lane, s trace.Step) {
 	s.Host, s.Hook, s.In, s.Out, s.Table, s.Passed = w.env.Host, w.env.Hook, w.env.In, w.env.Out, w.table, l.passed
-	if s.Cause != 0 || s.Event == trace.Missed {
+	if s.Cause != 0 || s.Event == trace.Missed || s.Event == trace.Policy && w.base.Base.Type == model.NATChain {
 		s.Probe = w.evaluator(new(l.state)).probe
 	}
 	if s.Event != trace.Missed {

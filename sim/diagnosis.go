@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/diagnose"
+	"github.com/whydrop/whydrop/sim/internal/diagnose/fix"
+	"github.com/whydrop/whydrop/sim/internal/diagnose/suspect"
+	"github.com/whydrop/whydrop/sim/internal/fabric"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+// mostExplained is how many blocked outcomes get near misses, a second blocker and a proof.
+const mostExplained = 4
+
+func (t *telling) diagnosis() *diagnose.Case {
+	return &diagnose.Case{Pasted: t.world, Network: t.started().fabric, Glossary: t.Glossary, Flow: t.Flow, Result: t.traced}
+}
+
+// explainBlocked adds to the first blocked outcomes what lies around their stops.
+func (t *telling) explainBlocked(outcomes []Outcome) {
+	c := t.diagnosis()
+	for i, o := range t.traced.Outcomes[:min(len(outcomes), mostExplained)] {
+		if o.Verdict == trace.Connected {
+			break
+		}
+		for _, m := range diagnose.NearMisses(o) {
+			miss := NearMiss{Host: m.Host.Name, Quote: t.quote(m.Rule.At, m.Rule.Text), Text: m.Text}
+			if m.Miss != nil {
+				miss.Quote = t.quoteClause(m.Rule, m.Miss.Clause)
+			}
+			outcomes[i].NearMisses = append(outcomes[i].NearMisses, miss)
+		}
+		if next := c.Behind(o); next != nil {
+			outcomes[i].Behind = new(t.stop(next))
+		}
+		if proof, ok := c.Prove(o); ok {
+			outcomes[i].Proof = new(Proof(proof))
+		}
+	}
+}
+
+// advise adds the findings, the suspects and the fixes.
+func (t *telling) advise(q Query, r *Result) error {
+	// A flow that ends at a proxy which cannot go on is diagnosed by the proxy's connection.
+	subject := t
+	if i := slices.IndexFunc(t.onward, func(next *telling) bool { return next.traced.Verdict != trace.Connected }); i >= 0 && r.Verdict == Connected {
+		subject = t.onward[i]
+	}
+	c := subject.diagnosis()
+	var err error
+	if c.Works, err = t.resolveAll(q.Works, "works"); err != nil {
+		return err
+	}
+	if c.Keep, err = t.resolveAll(q.Keep, "keep"); err != nil {
+		return err
+	}
+	r.Findings = t.findings()
+	if saw := trace.Verdict(q.Saw); saw != "" && subject == t && !suspect.Explains(t.Flow, t.traced, saw) {
+		r.Unexplained = t.unexplained(saw)
+		for _, s := range suspect.Find(c, saw) {
+			r.Suspects = append(r.Suspects, Suspect{Kind: s.Kind, Text: s.Text, Host: s.Host, Command: s.Command, LookFor: s.LookFor})
+		}
+	}
+	for i, f := range fix.Find(c) {
+		r.Fixes = append(r.Fixes, publicFix(f, q.Keep))
+		if first := &r.Outcomes[0]; i == 0 && subject == t && f.Next != nil && first.Behind == nil && f.Next.Packet.Leg == diagnose.Cause(t.traced.Outcomes[0])[0].Packet.Leg {
+			first.Behind = new(t.stop(f.Next))
+		}
+	}
+	return nil
+}
+
+func (t *telling) resolveAll(flows []Flow, field string) ([]fabric.Flow, error) {
+	resolved := make([]fabric.Flow, len(flows))
+	for i, f := range flows {
+		var err error
+		if resolved[i], err = t.resolve(f); err != nil {
+			return nil, fieldError(field, "in `%s`: %s", f, err)
+		}
+		resolved[i].Assume = t.Flow.Assume
+	}
+	return resolved, nil
+}
+
+func (t *telling) unexplained(saw trace.Verdict) string {
+	seen := map[trace.Verdict]string{
+		trace.Connected: "that the flow works", trace.Timeout: "a timeout", trace.Refused: "a refusal", trace.Unreachable: `an "unreachable" error`,
+		trace.Denied: "the error from the sender's own kernel", suspect.Intermittent: "that the flow works only some of the time", suspect.Stall: "a stall",
+	}[saw]
+	switch {
+	case slices.ContainsFunc(t.traced.Outcomes, func(o *fabric.Outcome) bool { return suspect.Agrees(t.Flow, o, saw) }):
+		return "The dumps explain " + seen + " only if a fact that they do not show goes that way; other causes are possible too."
+	case t.traced.Verdict == trace.Connected:
+		return "The dumps do not explain " + seen + ": the firewall and the routes shown accept this flow, so the cause lies in something that was not pasted."
+	default:
+		return "The dumps do not explain " + seen + ": either something that was not pasted acts first, or they have changed since."
+	}
+}
+
+func publicFix(f fix.Fix, keep []Flow) Fix {
+	out := Fix{Text: f.Text, Host: f.Do[0].Host, Verdict: Connected, Lasting: f.Lasting}
+	var first []string
+	for _, c := range f.Do {
+		if out.Edits = append(out.Edits, Edit{Host: c.Host, Command: c.Text}); c.Host == out.Host {
+			first = append(first, c.Text)
+		}
+	}
+	for _, c := range f.Undo {
+		out.Undo = append(out.Undo, Edit{Host: c.Host, Command: c.Text})
+	}
+	for _, i := range slices.Sorted(maps.Keys(f.Changed)) {
+		out.Changes = append(out.Changes, Expectation{Flow: keep[i], Expect: Verdict(f.Changed[i])})
+	}
+	out.Command = strings.Join(first, " && ")
+	return out
+}

@@ -1,0 +1,180 @@
+package fix
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/internal/cni"
+	"github.com/whydrop/whydrop/sim/internal/infer"
+	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/shell"
+)
+
+const firewalldLasting = "It lasts until firewalld is reloaded: run the same command with --permanent to keep it."
+
+func firewallCmd(h *model.Host, text, zone, setting, value string) remedy {
+	words := func(verb string) []string {
+		if zone == "" {
+			return []string{"firewall-cmd", "--" + verb + "-" + setting + "=" + value}
+		}
+		return []string{"firewall-cmd", "--zone=" + zone, "--" + verb + "-" + setting + "=" + value}
+	}
+	return remedy{text: text, lasting: firewalldLasting, do: on(h, words("add")...), undo: on(h, words("remove")...)}
+}
+
+// zone returns the firewalld zone that judged the stopped packet, or "" for the default one.
+func (sc scene) zone() string {
+	for _, s := range slices.Backward(sc.steps) {
+		if s.Table != sc.stop.Table {
+			break
+		}
+		for _, chain := range []string{s.Chain.Name, jumpOf(s.Verdict)} {
+			if zone, ok := cni.ZoneOf(chain); ok && !strings.HasPrefix(zone, "policy_") && !strings.Contains(chain, "FWDO") && strings.ToLower(zone) == zone {
+				return zone
+			}
+		}
+	}
+	return ""
+}
+
+func jumpOf(v *model.Verdict) string {
+	if v == nil {
+		return ""
+	}
+	return v.Chain
+}
+
+func (sc scene) forFirewalld() []remedy {
+	s, t := sc.stop, sc.trafficOf(sc.stop)
+	if t.answers || t.discovery {
+		return nil
+	}
+	family := map[bool]string{true: "ipv4", false: "ipv6"}[t.dst.Addr().Is4()]
+	what := fmt.Sprintf(`protocol value="%s"`, t.protocol())
+	if t.dport != 0 {
+		what = fmt.Sprintf(`port port="%d" protocol="%s"`, t.dport, t.proto)
+	}
+	if s.Hook == model.Input {
+		rule := fmt.Sprintf(`rule family="%s" priority="-1" source address="%s" %s accept`, family, written(t.src), what)
+		narrow := firewallCmd(s.Host, fmt.Sprintf("Let firewalld on %s accept %s.", s.Host.Name, t), sc.zone(), "rich-rule", rule)
+		if t.dport == 0 {
+			return []remedy{narrow}
+		}
+		port := fmt.Sprintf("%d/%s", t.dport, t.proto)
+		return []remedy{firewallCmd(s.Host, fmt.Sprintf("Open %s in firewalld on %s.", port, s.Host.Name), sc.zone(), "port", port), narrow}
+	}
+	var all []remedy
+	for _, addr := range []netip.Addr{s.Packet.Src, s.Packet.Dst} {
+		if guests := guestRange(s.Host, addr); guests.IsValid() {
+			text := fmt.Sprintf("Put %s, the range of the pods or guests, in firewalld's trusted zone.", guests)
+			all = append(all, firewallCmd(s.Host, text, "trusted", "source", guests.String()))
+		}
+	}
+	return append(all, forwardingPolicy(s.Host, t, fmt.Sprintf(`rule family="%s" source address="%s" destination address="%s" %s accept`, family, written(t.src), written(t.dst), what)))
+}
+
+// forwardingPolicy is how firewalld 0.9 and later allow traffic between zones. A policy can only be made in the permanent configuration.
+func forwardingPolicy(h *model.Host, t traffic, rule string) remedy {
+	const name = "whydrop"
+	permanent := func(words ...string) []Command {
+		return on(h, append([]string{"firewall-cmd", "--permanent"}, words...)...)
+	}
+	reload := on(h, "firewall-cmd", "--reload")
+	return remedy{
+		text:    fmt.Sprintf("Give firewalld on %s a policy that forwards %s.", h.Name, t),
+		lasting: "It is permanent. The reload also discards any runtime changes that were not saved.",
+		do: slices.Concat(permanent("--new-policy="+name), permanent("--policy="+name, "--add-ingress-zone=ANY"), permanent("--policy="+name, "--add-egress-zone=ANY"),
+			permanent("--policy="+name, "--add-rich-rule="+rule), reload),
+		undo: slices.Concat(permanent("--delete-policy="+name), reload),
+	}
+}
+
+// guestRange returns the range of the pods or guests that an address is in: for an overlay, what its routes span.
+func guestRange(h *model.Host, addr netip.Addr) netip.Prefix {
+	span := guestsOr(h, addr)
+	if dev := h.Owner(addr); span.IsSingleIP() && (dev == nil || !infer.ForGuests(dev.Name)) {
+		return netip.Prefix{}
+	}
+	for _, r := range h.Routes {
+		if r.Type == model.Unicast && cni.IsOverlay(r.NextHops[0].Device) && r.Dst.Addr().Is4() == addr.Is4() {
+			if wider := cover(span, r.Dst); wider.Bits() >= 16 {
+				span = netip.PrefixFrom(addr, 16).Masked()
+			}
+		}
+	}
+	return span
+}
+
+// cover returns the narrowest prefix that holds two others of one family.
+func cover(a, b netip.Prefix) netip.Prefix {
+	for bits := min(a.Bits(), b.Bits()); ; bits-- {
+		if p := netip.PrefixFrom(a.Addr(), bits).Masked(); p.Contains(b.Addr()) || bits == 0 {
+			return p
+		}
+	}
+}
+
+func (sc scene) forUFW() []remedy {
+	s, t := sc.stop, sc.trafficOf(sc.stop)
+	if t.answers || t.dport == 0 {
+		return nil
+	}
+	rule := []string{"allow", "proto", t.protocol(), "from", written(t.src), "to", written(t.dst), "port", strconv.Itoa(int(t.dport))}
+	tool := []string{"ufw"}
+	switch s.Hook {
+	case model.Forward:
+		tool = append(tool, "route")
+	case model.Output:
+		rule = slices.Insert(rule, 1, "out")
+	}
+	var first []string
+	if s.Rule != nil && strings.Contains(s.Chain.Name, "-user-") {
+		first = []string{"prepend"}
+	}
+	return []remedy{{
+		text: fmt.Sprintf("Let ufw on %s accept %s.", s.Host.Name, t), lasting: "ufw saves it, so it survives a reboot.",
+		do: on(s.Host, slices.Concat(tool, first, rule)...), undo: on(s.Host, slices.Concat(tool, []string{"delete"}, rule)...),
+	}}
+}
+
+func (sc scene) forCloud() []remedy {
+	p := &sc.stop.Packet
+	allow, name := traffic{proto: p.Proto}.protocol(), "allow-"+p.Proto.String()
+	what := fmt.Sprintf("IP protocol %d", uint8(p.Proto))
+	if port := strconv.Itoa(int(p.DstPort)); p.HasPorts() {
+		allow, name, what = allow+":"+port, name+"-"+port, allow+" port "+port
+	}
+	// Between nodes, the rule is for all of them.
+	sources := only(p.Src)
+	if len(sc.network.Owners(p.Src)) > 0 {
+		sources = cover(sources, only(p.Dst))
+		for _, h := range sc.network.Hosts {
+			if dev := h.Interface(cni.LayoutOf(h).Uplink().Device); dev != nil && len(dev.Addrs) > 0 && dev.Addrs[0].Prefix.Addr().Is4() == p.Src.Is4() {
+				sources = cover(sources, only(dev.Addrs[0].Prefix.Addr()))
+			}
+		}
+		if sources.Bits() < 8 {
+			sources = only(p.Src)
+		}
+	}
+	tool := []string{"gcloud", "compute", "firewall-rules"}
+	words := []string{"create", name, "--allow", allow, "--source-ranges", sources.String()}
+	for _, r := range sc.world.Cloud {
+		if r.At == sc.stop.At && r.Egress {
+			words = []string{"create", name, "--direction", "EGRESS", "--allow", allow, "--destination-ranges", only(p.Dst).String()}
+		}
+		if r.At == sc.stop.At {
+			words = append(words, "--priority", strconv.Itoa(max(r.Priority-1, 0)))
+		}
+	}
+	if len(sc.world.Cloud) > 0 && sc.world.Cloud[0].Network != "" {
+		words = append(words, "--network", sc.world.Cloud[0].Network)
+	}
+	return []remedy{{
+		text: fmt.Sprintf("Let the cloud firewall pass %s from %s.", what, sources), lasting: "It is part of the cloud's configuration, and stays.",
+		do: []Command{{Text: shell.Join(append(tool, words...)...)}}, undo: []Command{{Text: shell.Join(append(tool, "delete", name)...)}},
+	}}
+}
