@@ -59,7 +59,9 @@ func (t *telling) advise(q Query, r *Result) error {
 	}
 	r.Findings = t.findings()
 	if saw := trace.Verdict(q.Saw); saw != "" && subject == t && !suspect.Explains(t.Flow, t.traced, saw) {
-		r.Unexplained = t.unexplained(saw)
+		if r.Unexplained = t.unexplained(saw); r.Verdict == Connected {
+			r.Summary = strings.TrimSuffix(r.Summary, ".") + "; the firewall shown accepts it, so the dumps do not explain what you saw."
+		}
 		for _, s := range suspect.Find(c, saw) {
 			r.Suspects = append(r.Suspects, Suspect{Kind: s.Kind, Text: s.Text, Host: s.Host, Command: s.Command, LookFor: s.LookFor})
 		}
@@ -94,7 +96,7 @@ func (t *telling) unexplained(saw trace.Verdict) string {
 	case slices.ContainsFunc(t.traced.Outcomes, func(o *fabric.Outcome) bool { return suspect.Agrees(t.Flow, o, saw) }):
 		return "The dumps explain " + seen + " only if a fact that they do not show goes that way; other causes are possible too."
 	case t.traced.Verdict == trace.Connected:
-		return "The dumps do not explain " + seen + ": the firewall and the routes shown accept this flow, so the cause lies in something that was not pasted."
+		return "The dumps do not explain " + seen + ": its cause lies in something that was not pasted."
 	default:
 		return "The dumps do not explain " + seen + ": either something that was not pasted acts first, or they have changed since."
 	}

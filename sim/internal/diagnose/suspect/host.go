@@ -9,6 +9,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/cni"
 	"github.com/whydrop/whydrop/sim/internal/explain"
 	"github.com/whydrop/whydrop/sim/internal/fabric"
+	"github.com/whydrop/whydrop/sim/internal/infer"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/trace"
 )
@@ -87,6 +88,13 @@ func (q *inquest) firewalls(v *visit) {
 	if !v.forwards && !v.serves && len(q.path.wraps) == 0 && q.saw != trace.Denied {
 		role *= 0.3
 	}
+	if v.guest {
+		role *= 0.3
+	}
+	// Where the rules that must exist are nowhere in the paste, the path traced is itself in doubt.
+	if hidesItsRules(h) {
+		role, g.refused = 1, 0.85
+	}
 	save, rejects := "iptables", "A DROP or REJECT rule, or a DROP policy, that the flow meets. Paste the output to have it traced."
 	if f == model.IPv6 {
 		save = "ip6tables"
@@ -116,6 +124,12 @@ func (q *inquest) firewalls(v *visit) {
 	}
 }
 
+// hidesItsRules reports whether a host has guests, which need NAT, although its whole iptables-save holds none.
+func hidesItsRules(h *model.Host) bool {
+	return h.Shown.Has(model.ShownIPTables) && !hasTable(h, model.IPv4, "nat") &&
+		slices.ContainsFunc(h.Interfaces, func(dev *model.Interface) bool { return infer.ForGuests(dev.Name) && len(dev.Addrs) > 0 && !dev.Down })
+}
+
 func hasTable(h *model.Host, f model.Family, name string) bool {
 	return slices.ContainsFunc(h.Tables, func(t *model.Table) bool {
 		return t.Backend != model.NFTables && t.Family == f && t.Name == name && t.At.Origin() != model.Assumed
@@ -126,6 +140,8 @@ func (q *inquest) nftEvidence(h *model.Host) (likelihood float64, text string) {
 	text = h.Name + "'s nftables rules were not pasted. A packet must pass those as well as iptables', which do not show them."
 	_, firewalld := q.Glossary.Tool(h, cni.Firewalld)
 	switch {
+	case hidesItsRules(h) && h.Shown.Has(model.ShownIPTables|model.ShownIPTablesLegacy):
+		return 0.9, h.Name + " runs containers or pods, yet iptables has no rules for them, so they are probably in nftables, which was not pasted."
 	case firewalld && !hasTable(h, model.IPv4, "filter"):
 		return 0.7, text
 	case h.IPTablesBackend == model.IPTablesLegacy:

@@ -1,6 +1,7 @@
 package suspect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/diagnose"
 	"github.com/whydrop/whydrop/sim/internal/infer"
 	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/packet"
 	"github.com/whydrop/whydrop/sim/internal/shell"
 	"github.com/whydrop/whydrop/sim/internal/trace"
 )
@@ -16,6 +18,11 @@ import (
 // isCard reports whether an interface leads to other machines, and not to the host's guests or to itself.
 func isCard(dev *model.Interface) bool {
 	return dev.LinkType != "loopback" && !infer.ForGuests(dev.Name) && (!dev.Shared || !infer.ForGuests(dev.Master))
+}
+
+// inCloud reports whether a card has the marks of Google's or Amazon's cloud: an address without a subnet, or their MTUs.
+func inCloud(card *model.Interface) bool {
+	return card.MTU == 1460 || card.MTU == 9001 || len(card.Addrs) > 0 && card.Addrs[0].Prefix.IsSingleIP()
 }
 
 func sameTunnel(s *trace.Step) func(*path) bool {
@@ -62,8 +69,12 @@ func endpointSuspect(host, device, text string) Suspect {
 // between suspects the network between the machines.
 func (q *inquest) between() {
 	for _, a := range q.Result.Assumptions {
-		if a.Kind == choice.ReturnRoute {
-			q.add(0.9, gives{timeout: 1}, Suspect{
+		if v := q.path.visit(a.Host); a.Kind == choice.ReturnRoute && v != nil {
+			likelihood := 0.9
+			if !hasTable(v.host, model.FamilyOf(q.Flow.To), "nat") && !v.host.Shown.Has(model.ShownNFTables) {
+				likelihood = 0.4 // it may well masquerade in rules that were not pasted
+			}
+			q.add(likelihood, gives{timeout: 1}, Suspect{
 				Kind: Fabric, Host: a.Host, Command: shell.Join("tcpdump", "-ni", "any", "host "+q.Flow.To.String()),
 				Text:    "The request leaves " + a.Host + " with the private source " + a.Subject + ", to which the outside may have no route back; a masquerade rule may be missing.",
 				LookFor: "Requests leave with that source, and no reply comes in.",
@@ -79,25 +90,11 @@ func (q *inquest) between() {
 			mtu = 0.95
 		}
 		q.add(mtu, gives{stall: 1, timeout: 0.02, intermittent: 0.3}, Suspect{
-			Kind: MTU, Host: hop.Host.Name, Command: fmt.Sprintf("ping -c 3 -M do -s %d %s", cardMTU(hop)-headers(hop), hop.Packet.Dst),
+			Kind: MTU, Host: hop.Host.Name, Command: fmt.Sprintf("ping -c 3 -M do -s %d %s", cmp.Or(hop.Out, hop.In).MTU-int(packet.HeaderLength(hop.Packet.Dst))-8, hop.Packet.Dst),
 			Text:    "A link on the way may carry smaller packets than the hosts believe, and lose the error that says so. The handshake then passes and the data does not.",
 			LookFor: "Full-sized pings get no answer, while smaller ones do.",
 		})
 	}
-}
-
-func cardMTU(h hop) int {
-	if h.Out != nil {
-		return h.Out.MTU
-	}
-	return h.In.MTU
-}
-
-func headers(h hop) int {
-	if h.Packet.Dst.Is6() {
-		return 48
-	}
-	return 28
 }
 
 func (q *inquest) fabric(h hop) {
@@ -105,7 +102,9 @@ func (q *inquest) fabric(h hop) {
 	likelihood, text := 0.08, fmt.Sprintf("A switch or a cloud's firewall between the machines may filter %s to %s.", p.Proto, p.Dst)
 	switch {
 	case p.Proto == model.IPIP:
-		likelihood = 0.85
+		if likelihood = 0.85; inCloud(cmp.Or(h.Out, h.In)) {
+			likelihood = 0.95
+		}
 		text = "The request crosses between the nodes inside IPIP, which is IP protocol 4. Cloud firewalls and security groups usually allow only TCP, UDP and ICMP, and drop it."
 	case p.Tunnel != nil:
 		likelihood = 0.35

@@ -25,7 +25,8 @@ type visit struct {
 	sends, forwards, serves bool
 	// bounces says that it forwards the request out of the interface that it came in by, and bridges that it only passes it between ports.
 	bounces, bridges, translates bool
-	in                           *model.Interface
+	// guest says that it is a container, pod or virtual machine of the next host.
+	guest bool
 }
 
 // A hop is a packet that leaves a dumped host's own card.
@@ -54,7 +55,7 @@ func (p *path) note(s, next *trace.Step) {
 		if (s.Event == trace.Delivered || !s.Host.Undumped) && !slices.Contains(p.strangers, s.Host) {
 			p.strangers = append(p.strangers, s.Host)
 		}
-		if s.Event == trace.Transmitted && !next.Host.Undumped && next.Host.StandIn.Source == nil {
+		if s.Event == trace.Transmitted && next.Event == trace.Received && !next.Host.Undumped && next.Host.StandIn.Source == nil && isCard(next.In) {
 			p.hops = append(p.hops, hop{next, s.Packet.Src.String() != s.Host.Name})
 		}
 		return
@@ -67,8 +68,6 @@ func (p *path) note(s, next *trace.Step) {
 	switch s.Event {
 	case trace.Sent:
 		v.sends = true
-	case trace.Received:
-		v.in = s.In
 	case trace.Routed:
 		if s.In != nil && s.Route != nil && s.Route.Type == model.Unicast {
 			v.forwards, v.bounces = true, v.bounces || s.In == s.Out && s.In.Kind != model.BridgeLink
@@ -82,7 +81,7 @@ func (p *path) note(s, next *trace.Step) {
 	case trace.Wrapped:
 		p.wraps = append(p.wraps, s)
 	case trace.Transmitted:
-		if isCard(s.Out) {
+		if v.guest = v.guest || next.Event == trace.Received && !isCard(next.In); isCard(s.Out) && !v.guest {
 			p.hops = append(p.hops, hop{s, next.Host.Undumped && s.Packet.Target != s.Packet.Dst})
 		}
 	}
