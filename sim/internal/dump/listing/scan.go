@@ -136,6 +136,9 @@ func (s *scanner[R]) text(i int) string { return strings.TrimSpace(s.Block.Lines
 
 func (s *scanner[R]) try(text string, above *R) attempt[R] {
 	s.cursor = Words{Text: text, Command: s.Command}
+	if s.cursor.Peek() == "" { // a grammar may count on a first word
+		return attempt[R]{Words: s.cursor}
+	}
 	value, isRow := s.grammar(&s.cursor, above)
 	return attempt[R]{s.cursor, value, isRow}
 }

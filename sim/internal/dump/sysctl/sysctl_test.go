@@ -55,6 +55,10 @@ func TestProseIsNotTaken(t *testing.T) {
 	}
 }
 
+func TestALineWithNoWordIsNoRow(t *testing.T) {
+	assert.Equal(t, []string{`\`}, paste().Read(listed+"\n\\").Unread)
+}
+
 func TestValuesWithoutNamesAreReported(t *testing.T) {
 	p := paste().Read("$ cat /proc/sys/net/ipv4/conf/*/rp_filter\n0\n1\n2")
 	assert.Len(t, p.Faults(), 1)
