@@ -68,7 +68,7 @@ func (t *telling) advise(q Query, r *Result) error {
 	}
 	for i, f := range fix.Find(c) {
 		r.Fixes = append(r.Fixes, publicFix(f, q.Keep))
-		if first := &r.Outcomes[0]; i == 0 && subject == t && f.Next != nil && first.Behind == nil && f.Next.Packet.Leg == diagnose.Cause(t.traced.Outcomes[0])[0].Packet.Leg {
+		if first := &r.Outcomes[0]; i == 0 && subject == t && f.Next != nil && first.Behind == nil && pastedAt(f.Next.At) != first.Stops[0].Place {
 			first.Behind = new(t.stop(f.Next))
 		}
 	}

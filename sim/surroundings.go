@@ -6,6 +6,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/findings"
 	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/packet"
 	"github.com/whydrop/whydrop/sim/internal/trace"
 )
 
@@ -85,6 +86,9 @@ func (t *telling) caveats() []Caveat {
 		used[s.In], used[s.Out] = true, true
 		if s.Route != nil && s.Route.Encap != "" {
 			addOnce(&caveats, Caveat{Host: s.Host.Name, Text: "This route wraps the packet (" + s.Route.Encap + "), which is not simulated.", Place: pastedAt(s.Route.At)})
+		}
+		if dev := s.Host.Interface("kube-ipvs0"); dev != nil && s.Event == trace.Delivered && s.Packet.Leg == packet.Request && len(s.Host.IPVS) == 0 && !s.Host.Shown.Has(model.ShownIPVS) && dev.Has(s.Packet.Dst) {
+			addOnce(&caveats, Caveat{Host: s.Host.Name, Text: "The address is a service's, but IPVS's table was not pasted, so the trace ends on the node. Paste `ipvsadm -ln`.", Place: pastedAt(dev.At)})
 		}
 		if s.Event == trace.Bridged && s.Host.Interface(s.Out.Master).Bridge.VLANFiltering {
 			addOnce(&caveats, Caveat{Host: s.Host.Name, Text: s.Out.Master + " filters VLANs by port, which is not simulated.", Place: pastedAt(s.Host.Interface(s.Out.Master).At)})

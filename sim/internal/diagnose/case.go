@@ -39,8 +39,11 @@ func (c *Case) Behind(o *fabric.Outcome) *trace.Step {
 	if len(steps) == 0 || steps[len(steps)-1].Chain == nil {
 		return nil
 	}
-	flow := c.Flow
-	flow.Waived = steps[len(steps)-1].At
+	stop, flow := steps[len(steps)-1], c.Flow
+	if c.Glossary.Owner(stop.Host, stop.Table, stop.Chain, stop.Rule).Name == cni.KubeProxy {
+		return nil // it stops what has nowhere to go
+	}
+	flow.Waived = stop.At
 	r, err := c.Network.Trace(flow)
 	if err != nil {
 		return nil

@@ -21,7 +21,8 @@ type NearMiss struct {
 	Miss *trace.Miss
 	Text string
 
-	fit int
+	fit    int
+	target *model.Chain // that holds the rule which would have taken the packet
 }
 
 // The least fit of a near miss, the most that are told, and the most rules that are tried for one packet.
@@ -82,7 +83,26 @@ type visit struct {
 func search(steps []*trace.Step) []NearMiss {
 	s := &searcher{steps: steps, last: steps[len(steps)-1], visited: map[visit]bool{}}
 	s.walk(BaseChain(steps), NearMiss{}, 0)
-	return s.found
+	if s.last.Cause == 0 && s.last.Hook == model.Output {
+		s.walkPrerouting()
+	}
+	// A jump that misses is no loss if another leads to the same chain.
+	return slices.DeleteFunc(s.found, func(m NearMiss) bool { return m.target != m.Chain && s.visited[visit{m.target, false}] })
+}
+
+// walkPrerouting finds the port forward that a host's own request would take if it came from outside.
+func (s *searcher) walkPrerouting() {
+	for _, c := range s.last.Table.Chains {
+		if c.Base == nil || c.Base.Hook != model.Prerouting || c.Base.Type != model.NATChain {
+			continue
+		}
+		for i := range c.Rules {
+			rule := &c.Rules[i]
+			if redirects(rule) && !slices.ContainsFunc(s.last.Probe(rule), func(m trace.Miss) bool { return m.Field != model.InName }) {
+				s.keep(NearMiss{Chain: c, Rule: rule, target: c, fit: leastFit + 4, Text: "This rule would translate it, but a host's own requests pass the output hook and not prerouting."})
+			}
+		}
+	}
 }
 
 func (s *searcher) walk(chain *model.Chain, way NearMiss, depth int) {
@@ -99,7 +119,7 @@ func (s *searcher) walk(chain *model.Chain, way NearMiss, depth int) {
 			continue
 		}
 		next, ok := s.try(chain, rule, way)
-		switch {
+		switch next.target = chain; {
 		case !ok:
 		case !wanted:
 			s.walk(s.last.Table.Chain(gist.Verdict.Chain), next, depth+1)
@@ -132,7 +152,7 @@ func (s *searcher) try(chain *model.Chain, rule *model.Rule, way NearMiss) (next
 	}
 	for i, c := range rule.Clauses {
 		if !slices.ContainsFunc(misses, func(m trace.Miss) bool { return m.Clause == i }) {
-			way.fit += weight(c.Op)
+			way.fit += s.weight(c.Op)
 		}
 	}
 	if len(misses) == 1 {
@@ -163,7 +183,7 @@ func (s *searcher) mendable(rule *model.Rule, miss trace.Miss) bool {
 }
 
 // weight says how strongly a clause that holds marks a rule as meant for this packet.
-func weight(op model.Op) int {
+func (s *searcher) weight(op model.Op) int {
 	var x model.Expr
 	var narrow bool
 	switch op := op.(type) {
@@ -182,7 +202,8 @@ func weight(op model.Op) int {
 	case model.TCPDstPort, model.UDPDstPort, model.DstPort, model.CTOrigDstPort:
 		return 3
 	case model.IPSrc, model.IPDst, model.IP6Src, model.IP6Dst:
-		if narrow {
+		// Every rule for a host's own services may name its address.
+		if narrow && (s.last.Hook != model.Input || f == model.IPSrc || f == model.IP6Src) {
 			return 2
 		}
 		return 1

@@ -25,9 +25,9 @@ const (
 
 func (sc scene) forFirewall() []remedy {
 	s := sc.stop
-	// A service without endpoints is refused on purpose, and rules that were not pasted cannot be mended.
+	// kube-proxy stops only what has nowhere to go, and rules that were not pasted cannot be mended.
 	owner := sc.glossary.Owner(s.Host, s.Table, s.Chain, s.Rule)
-	if owner.Name == cni.KubeProxy && s.Rule != nil && cni.GistOf(s.Rule).Rejects || s.Rule != nil && s.Rule.IsGap() {
+	if owner.Name == cni.KubeProxy && s.Chain.Name != "KUBE-FORWARD" && s.Chain.Name != "KUBE-FIREWALL" || s.Rule != nil && s.Rule.IsGap() {
 		return nil
 	}
 	var all []remedy
@@ -142,7 +142,10 @@ func (sc scene) trafficOf(s *trace.Step) traffic {
 	t := traffic{src: guestsOr(s.Host, p.Src), dst: only(p.Dst), proto: p.Proto, discovery: p.IsDiscovery()}
 	switch {
 	case s.State == model.StateEstablished || s.State == model.StateRelated:
-		t.answers = true
+		// A policy lacks the usual rule for all answers; a rule that stops them was put there for a reason, which should go on holding for others.
+		if t.answers = true; s.Rule == nil || p.IsError() {
+			t.src = netip.Prefix{}
+		}
 	case p.HasPorts() && p.Tunnel == nil && (p.Leg == packet.Reply || p.Leg == packet.DataReply):
 		t.sport = p.SrcPort
 	case p.HasPorts():
@@ -174,6 +177,8 @@ func (t traffic) String() string {
 	switch {
 	case t.discovery:
 		return "neighbour discovery"
+	case t.answers && t.src.IsValid():
+		return "the packets from " + written(t.src) + " of connections that were already accepted"
 	case t.answers:
 		return "the packets of connections that were already accepted"
 	case t.sport != 0:
@@ -199,6 +204,8 @@ func (t traffic) iptables() []string {
 	switch {
 	case t.discovery:
 		return []string{"-p", "ipv6-icmp", "-m", "hl", "--hl-eq", "255"}
+	case t.answers && t.src.IsValid():
+		return []string{"-s", written(t.src), "-m", "conntrack", "--ctstate", "ESTABLISHED,RELATED"}
 	case t.answers:
 		return []string{"-m", "conntrack", "--ctstate", "ESTABLISHED,RELATED"}
 	}
@@ -213,13 +220,15 @@ func (t traffic) iptables() []string {
 }
 
 func (t traffic) nft() string {
+	ip := model.FamilyOf(t.dst.Addr()).String()
 	switch {
+	case t.answers && t.src.IsValid():
+		return ip + " saddr " + written(t.src) + " ct state established,related"
 	case t.discovery:
 		return "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert }"
 	case t.answers:
 		return "ct state established,related"
 	}
-	ip := model.FamilyOf(t.dst.Addr()).String()
 	words := []string{ip, "saddr", written(t.src), ip, "daddr", written(t.dst)}
 	switch {
 	case t.sport != 0:

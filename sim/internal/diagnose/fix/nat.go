@@ -72,6 +72,9 @@ func (sc scene) masquerade() []remedy {
 			continue
 		}
 		t := sc.trafficOf(s)
+		if t.answers {
+			return nil
+		}
 		r := remedy{text: fmt.Sprintf("Masquerade %s on %s, so that the reply comes back through it.", t, s.Host.Name), lasting: iptablesLasting}
 		if table, chain := nftPostrouting(s.Host, s.Packet.Family()); chain != nil {
 			r.do, r.undo = insertNFT(s.Host, table, chain, t.nft()+" masquerade")

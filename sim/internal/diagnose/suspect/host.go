@@ -93,7 +93,7 @@ func (q *inquest) firewalls(v *visit) {
 	}
 	// Where the rules that must exist are nowhere in the paste, the path traced is itself in doubt.
 	if hidesItsRules(h) {
-		role, g.refused = 1, 0.85
+		role, g.refused = 1, 0.75
 	}
 	save, rejects := "iptables", "A DROP or REJECT rule, or a DROP policy, that the flow meets. Paste the output to have it traced."
 	if f == model.IPv6 {

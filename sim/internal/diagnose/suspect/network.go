@@ -140,7 +140,12 @@ func (q *inquest) farHosts() {
 			LookFor: "Paste the output, with its prompt, to have that machine traced too.",
 		})
 		if h.Undumped && q.Flow.Proto != model.ICMP {
-			q.add(untried*0.75, gives{refused: 1, intermittent: 0.3}, Suspect{
+			likelihood := 0.75
+			// A private address that only a default route leads to may be a service's, and no machine's.
+			if q.Flow.To.IsPrivate() && h.Name == q.Flow.To.String() && slices.ContainsFunc(q.path.hops, func(h hop) bool { return h.routed }) {
+				likelihood = 0.5
+			}
+			q.add(untried*likelihood, gives{refused: 1, intermittent: 0.3}, Suspect{
 				Kind: Listener, Host: h.Name, Command: "ss -lntup", Text: "Nothing may be listening on the port on " + h.Name + ", which was not dumped.",
 				LookFor: "No socket on the port, or one that is bound to another address, such as 127.0.0.1.",
 			})
