@@ -16,7 +16,9 @@ func (s stack) bridgeIn(b *skb, port, bridge *model.Interface) {
 		s.lose(b, trace.Step{Cause: trace.PortClosed, In: port, At: port.At})
 		return
 	}
-	b.PhysIn, b.PhysOut, b.prerouted = nil, nil, false
+	if b.PhysIn, b.PhysOut, b.prerouted = nil, nil, false; b.DstMAC == bridge.MAC {
+		b.Delivery = netfilter.ToHost
+	}
 	if !s.hook(b, model.Bridge, model.Prerouting, port, nil) {
 		return
 	}

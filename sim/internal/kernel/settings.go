@@ -99,9 +99,9 @@ func (s stack) callsIPTables(bridge *model.Interface, family model.Family) bool 
 	return s.enabled(v, choice.BridgeNetfilter, "", !v.shown && s.runsContainers())
 }
 
-// runsContainers reports whether the rules are Docker's or Kubernetes', which load br_netfilter.
+// runsContainers reports whether the host runs Docker or Kubernetes, which load br_netfilter.
 func (h *Host) runsContainers() bool {
-	return slices.ContainsFunc(h.Tables, func(t *model.Table) bool {
+	return h.Interface("cni0") != nil || slices.ContainsFunc(h.Tables, func(t *model.Table) bool {
 		return t.Name == "kube-proxy" || slices.ContainsFunc([]string{"DOCKER", "DOCKER-USER", "KUBE-SERVICES", "KUBE-FORWARD", "KUBE-PORTALS-HOST"},
 			func(chain string) bool { return t.Chain(chain) != nil })
 	})

@@ -1,6 +1,7 @@
 package netfilter
 
 import (
+	"cmp"
 	"net/netip"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -38,10 +39,8 @@ func (e *evaluator) fib(x *model.Fib) (model.Value, bool) {
 	dev, key := e.limit(x.In, x.Out), e.lookupKey(x.Source, x.Mark)
 	if x.Result == model.FibType {
 		kind := e.Router.AddrType(key.Dst, dev)
-		if key.Dst.Is6() && kind == model.Unicast {
-			if kind = e.Router.Lookup(key).Type; kind == 0 {
-				kind = model.Unreachable
-			}
+		if key.Dst.Is6() && kind == model.Unicast && !e.Router.IsLocal(key.Dst) {
+			kind = cmp.Or(e.Router.Lookup(key).Type, model.Unreachable)
 		}
 		return number(kind), true
 	}

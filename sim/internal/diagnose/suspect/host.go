@@ -124,10 +124,13 @@ func (q *inquest) firewalls(v *visit) {
 	}
 }
 
-// hidesItsRules reports whether a host has guests, which need NAT, although its whole iptables-save holds none.
+// hidesItsRules reports whether a host's whole iptables-save lacks what it must have: NAT for its guests, or on a node kube-proxy's rules.
 func hidesItsRules(h *model.Host) bool {
-	return h.Shown.Has(model.ShownIPTables) && !hasTable(h, model.IPv4, "nat") &&
-		slices.ContainsFunc(h.Interfaces, func(dev *model.Interface) bool { return infer.ForGuests(dev.Name) && len(dev.Addrs) > 0 && !dev.Down })
+	has := func(named func(string) bool) bool {
+		return slices.ContainsFunc(h.Interfaces, func(dev *model.Interface) bool { return named(dev.Name) && len(dev.Addrs) > 0 && !dev.Down })
+	}
+	services := slices.ContainsFunc(h.Tables, func(t *model.Table) bool { return t.Chain("KUBE-SERVICES") != nil || t.Chain("KUBE-PORTALS-HOST") != nil })
+	return h.Shown.Has(model.ShownIPTables) && (!hasTable(h, model.IPv4, "nat") && has(infer.ForGuests) || !services && has(cni.IsOverlay))
 }
 
 func hasTable(h *model.Host, f model.Family, name string) bool {
@@ -141,7 +144,7 @@ func (q *inquest) nftEvidence(h *model.Host) (likelihood float64, text string) {
 	_, firewalld := q.Glossary.Tool(h, cni.Firewalld)
 	switch {
 	case hidesItsRules(h) && h.Shown.Has(model.ShownIPTables|model.ShownIPTablesLegacy):
-		return 0.9, h.Name + " runs containers or pods, yet iptables has no rules for them, so they are probably in nftables, which was not pasted."
+		return 0.9, h.Name + " runs containers or pods, yet iptables lacks the rules that they need, so those are probably in nftables, which was not pasted."
 	case firewalld && !hasTable(h, model.IPv4, "filter"):
 		return 0.7, text
 	case h.IPTablesBackend == model.IPTablesLegacy:

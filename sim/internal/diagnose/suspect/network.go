@@ -3,12 +3,14 @@ package suspect
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/cni"
 	"github.com/whydrop/whydrop/sim/internal/diagnose"
 	"github.com/whydrop/whydrop/sim/internal/infer"
+	"github.com/whydrop/whydrop/sim/internal/kernel"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/packet"
 	"github.com/whydrop/whydrop/sim/internal/shell"
@@ -81,6 +83,9 @@ func (q *inquest) between() {
 			})
 		}
 	}
+	for _, v := range q.path.visits {
+		q.beyondService(v)
+	}
 	for _, hop := range q.path.hops {
 		if q.Pasted.CloudShown.Source == nil {
 			q.fabric(hop)
@@ -94,6 +99,21 @@ func (q *inquest) between() {
 			Text:    "A link on the way may carry smaller packets than the hosts believe, and lose the error that says so. The handshake then passes and the data does not.",
 			LookFor: "Full-sized pings get no answer, while smaller ones do.",
 		})
+	}
+}
+
+// beyondService suspects the overlay of a node on which the trace ended early, at a service whose IPVS table was not pasted.
+func (q *inquest) beyondService(v *visit) {
+	h := v.host
+	if dev := h.Owner(q.Flow.To); dev == nil || !cni.HoldsServiceAddrs(dev.Name) || len(h.IPVS) > 0 || q.Pasted.CloudShown.Source != nil {
+		return
+	}
+	card := h.Interface(cni.LayoutOf(h).Uplink().Device)
+	for _, dev := range h.Interfaces {
+		if cni.IsOverlay(dev.Name) && kernel.IsTunnel(dev) && card != nil {
+			outer := kernel.Wrap(dev, packet.Packet{}, netip.AddrPortFrom(q.Flow.To, dev.Tunnel.Port))
+			q.fabric(hop{Step: &trace.Step{Host: h, Out: card, Packet: outer}})
+		}
 	}
 }
 
