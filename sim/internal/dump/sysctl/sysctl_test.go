@@ -56,7 +56,7 @@ func TestProseIsNotTaken(t *testing.T) {
 }
 
 func TestALineWithNoWordIsNoRow(t *testing.T) {
-	assert.Equal(t, []string{`\`}, paste().Read(listed+"\n\\").Unread)
+	assert.Equal(t, []string{`\`}, paste().Read(forward+" = 1\n\\").Unread)
 }
 
 func TestValuesWithoutNamesAreReported(t *testing.T) {
