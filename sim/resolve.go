@@ -54,6 +54,12 @@ func (n *Network) resolve(f Flow) (fabric.Flow, error) {
 			return flow, fieldError("self", "the host's own address %q is not an address of the flow's family", f.Self)
 		}
 	}
+	// A host alone can do with a stand-in for its address, but the others would have no way back to one.
+	for _, h := range n.started().fabric.Hosts {
+		if h.Name == flow.Sender && len(n.world.Hosts) > 1 && !flow.Self.IsValid() && !flow.To.IsLoopback() && infer.Addressless(h, model.FamilyOf(flow.To)) {
+			return flow, fieldError("self", "the paste shows no address of %s; paste its `ip addr`, or give its own address", h.Name)
+		}
+	}
 	return flow, nil
 }
 

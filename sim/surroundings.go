@@ -95,6 +95,9 @@ func (t *telling) caveats() []Caveat {
 		}
 	}
 	for _, h := range hosts {
+		if t.Flow.To.Is6() && lacksIPv6Rules(h) {
+			caveats = append(caveats, Caveat{Host: h.Name, Text: "The flow is IPv6, and only " + h.Name + "'s IPv4 rules were pasted. Paste `ip6tables-save`."})
+		}
 		for _, u := range t.Glossary.Unsimulated(h) {
 			if u.Device == "" || h.Interface(u.Device) != nil && used[h.Interface(u.Device)] {
 				addOnce(&caveats, Caveat{Host: h.Name, Text: u.Text, Place: pastedAt(u.At)})
@@ -105,4 +108,11 @@ func (t *telling) caveats() []Caveat {
 		caveats = append(caveats, Caveat{Text: "The flow passes none of the pasted hosts, so the paste has no say in it."})
 	}
 	return caveats
+}
+
+func lacksIPv6Rules(h *model.Host) bool {
+	of := func(families ...model.Family) bool {
+		return slices.ContainsFunc(h.Tables, func(t *model.Table) bool { return slices.Contains(families, t.Family) })
+	}
+	return of(model.IPv4) && !of(model.IPv6, model.Inet) && !h.Shown.Has(model.ShownIP6Tables) && !h.Shown.Has(model.ShownNFTables)
 }

@@ -48,7 +48,7 @@ func (n *Narrator) Outcome(o *fabric.Outcome) string {
 	}
 	to := End(o.Delivered.Proto, o.Delivered.Dst, o.Delivered.DstPort)
 	text := "the request reaches " + n.address(to, o.Delivered.Dst)
-	if !o.Server.Undumped && !strings.Contains(text, o.Server.Name) {
+	if !o.Server.Undumped && n.Glossary.Addr(o.Delivered.Dst) != "node "+o.Server.Name {
 		text += " on " + o.Server.Name
 	}
 	return text + " from " + o.Delivered.Src.String() + ", and the reply comes back"
@@ -156,9 +156,9 @@ func Odds(p float64) string {
 // Onward says, as a predicate, that a flow reaches a proxy and what becomes of the proxy's own connection, which next narrates.
 func (n *Narrator) Onward(proxy string, o *fabric.Outcome, next *Narrator, r *fabric.Result) string {
 	reaches := "reaches " + proxy + " on " + o.Server.Name
-	backend := next.address(next.To, next.Flow.To)
-	if name := n.Glossary.Addr(next.Flow.To); name == "" || name == "one of several pods" {
-		backend = "the pod at " + next.To
+	backend := "its back end " + next.address(next.To, next.Flow.To)
+	if proxy == "kube-proxy" {
+		backend = "the pod at " + next.address(next.To, next.Flow.To)
 	}
 	switch r.Verdict {
 	case trace.Connected:

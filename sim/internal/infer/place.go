@@ -34,10 +34,10 @@ func Place(p *choice.Path, hosts []*model.Host, hints Hints) []*model.Host {
 	// Only one host can take an end that nobody owns, and only if the flow has no better use for the paste.
 	vacant := !owned(hints.To) || hints.Sender == "" && !owned(hints.From) && len(hosts) == 1 || hints.In != "" && hints.Out != ""
 	for i, h := range hosts {
-		sends, addressed := h.Name == hints.Sender, hasAddress(h, f) || h.Shown.Has(model.ShownAddrs4.Of(f))
+		sends, addressed := h.Name == hints.Sender, !Addressless(h, f)
 		pl := &placer{path: p, Hints: hints, family: f}
 		switch {
-		case !addressed && (sends || vacant):
+		case !addressed && (sends || vacant && (len(hosts) == 1 || len(h.Tables) > 0)):
 			vacant = vacant && sends
 			pl.host = h.Clone()
 			pl.giveAddresses(sends, owned)
@@ -53,6 +53,11 @@ func Place(p *choice.Path, hosts []*model.Host, hints Hints) []*model.Host {
 		placed[i] = pl.host
 	}
 	return placed
+}
+
+// Addressless reports whether the paste shows no address of a completed host in a family, although it may have one.
+func Addressless(h *model.Host, f model.Family) bool {
+	return !hasAddress(h, f) && !h.Shown.Has(model.ShownAddrs4.Of(f))
 }
 
 func hasAddress(h *model.Host, f model.Family) bool {
@@ -170,7 +175,9 @@ func (pl *placer) likelyRoles() []string {
 		return []string{Source}
 	case pl.hasRoutes() && !pl.onLink(pl.To) && pl.onLink(pl.From) && !c.isInside(pl.From):
 		return []string{Source, Router}
-	case pl.hasRoutes() && !pl.onLink(pl.To), c.isInside(pl.From) && public(pl.To), ForGuests(guests.device):
+	case pl.hasRoutes() && !pl.onLink(pl.To), ForGuests(guests.device):
+		return []string{Router}
+	case public(pl.To) && !public(pl.From) && (c.isInside(pl.From) || c.uplink.device != ""):
 		return []string{Router}
 	case slices.Contains(c.inside, netip.PrefixFrom(pl.To, pl.To.BitLen())):
 		return []string{Router}

@@ -51,17 +51,19 @@ func (pl *placer) addStandInAddresses() {
 	if pl.family == model.IPv6 {
 		spare = netip.MustParseAddr("2001:2::")
 	}
-	for _, r := range slices.Clone(h.Routes) {
-		if r.Type != model.Unicast || model.FamilyOf(r.Dst.Addr()) != pl.family || r.NextHops[0].Via.IsValid() || r.Dst.Addr().IsLinkLocalUnicast() {
-			continue
-		}
+	// Connected routes go first, so that a link gets an address on its subnet where that is known.
+	routes := slices.DeleteFunc(slices.Clone(h.Routes), func(r model.Route) bool {
+		return r.Type != model.Unicast || model.FamilyOf(r.Dst.Addr()) != pl.family || r.Dst.Addr().IsLinkLocalUnicast()
+	})
+	slices.SortStableFunc(routes, func(a, b model.Route) int { return a.NextHops[0].Via.BitLen() - b.NextHops[0].Via.BitLen() })
+	for _, r := range routes {
 		dev := h.Interface(r.NextHops[0].Device)
 		if dev == nil || globalAddress(dev, pl.family).Prefix.IsValid() {
 			continue
 		}
 		spare = spare.Next()
 		addr := spare
-		if r.Dst.Bits() > 0 && r.Dst.Bits() < r.Dst.Addr().BitLen()-1 {
+		if !r.NextHops[0].Via.IsValid() && r.Dst.Bits() > 0 && r.Dst.Bits() < r.Dst.Addr().BitLen()-1 {
 			addr = pl.freeAddress(r.Dst)
 		}
 		pl.addAddress(dev, addr, assumed("own address", "%s's addresses were not pasted; %s stands in for its own on %s.", h.Name, addr, describe(dev)))
@@ -121,7 +123,7 @@ func (pl *placer) linkTo(addr netip.Addr, stated string) {
 		pl.link(only, stated, nil, model.Span{})
 	case !placed && (addr.IsPrivate() || pl.clues.uplink.device == ""):
 		candidates := pl.candidates(addr.IsPrivate())
-		if pl.clues.isInside(addr) {
+		if addr.IsPrivate() {
 			candidates = slices.DeleteFunc(candidates, func(name string) bool { return name == pl.clues.uplink.device })
 		}
 		pl.link(only, "to "+addr.String(), candidates, model.Span{})

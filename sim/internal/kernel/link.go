@@ -68,7 +68,9 @@ func (s stack) lose(b *skb, step trace.Step) {
 func (t *Trip) Receive(h *Host, dev *model.Interface, p packet.Packet) {
 	s, b := stack{h, t}, &skb{}
 	b.Packet = p
-	t.Path.Rely(h.StandIn)
+	if !p.DstMAC.Group() {
+		t.Path.Rely(h.StandIn)
+	}
 	s.note(b, trace.Step{Event: trace.Received, In: dev})
 	s.receive(b, dev)
 }

@@ -179,6 +179,7 @@ func (w *walker) note(l *lane, s trace.Step) {
 	}
 	if s.Event != trace.Missed {
 		w.space.Rely(s.At)
+		w.space.Rely(s.Chain.StandIn)
 	}
 	l.log, l.passed = l.log.With(l.Stamp(s)), 0
 }
