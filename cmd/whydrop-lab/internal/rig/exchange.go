@@ -133,6 +133,9 @@ func (e *exchange) handshakeError() sim.Verdict {
 	if e.proto != "tcp" || e.established {
 		return ""
 	}
+	if _, err := unix.Getpeername(e.fd); err == nil {
+		return "" // the handshake is over, and an error about its last packet does not end the flow
+	}
 	if errno, err := unix.GetsockoptInt(e.fd, unix.SOL_SOCKET, unix.SO_ERROR); err == nil && errno != 0 {
 		return reported(unix.Errno(errno))
 	}
