@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,9 +24,16 @@ func Root() (string, error) {
 	return root, nil
 }
 
-// Code that runs for a moment at a time is compiled without inlining, which makes it much smaller.
-var seldomRun = []string{"github.com/whydrop/whydrop/wasm/...", "github.com/whydrop/whydrop/scenarios/...",
-	"github.com/whydrop/whydrop/sim/link/...", "github.com/whydrop/whydrop/sim/report", "github.com/google/...", "github.com/alecthomas/..."}
+// Inlining makes WebAssembly much larger, so of the project's packages only those that see every line or rule of a dump have it.
+var inlining = []string{
+	"-gcflags=github.com/...=-l",
+	"-gcflags=github.com/whydrop/whydrop/sim/internal/paste=",
+	"-gcflags=github.com/whydrop/whydrop/sim/internal/dump=",
+	"-gcflags=github.com/whydrop/whydrop/sim/internal/dump/iptables=",
+	"-gcflags=github.com/whydrop/whydrop/sim/internal/model=",
+	"-gcflags=github.com/whydrop/whydrop/sim/internal/netfilter=",
+	"-gcflags=github.com/whydrop/whydrop/wasm/internal/text=",
+}
 
 // programs maps each WebAssembly file to its main package.
 var programs = map[string]string{"whydrop.wasm": "./wasm", captureProgram: "./wasm/capture"}
@@ -47,18 +53,20 @@ func compile(root string) (files, error) {
 		return nil, err
 	}
 	flags := []string{"build", "-modfile=" + modfile, "-trimpath", "-buildvcs=false", "-ldflags=-s -w"}
-	for _, packages := range seldomRun {
-		flags = append(flags, "-gcflags="+packages+"=-l")
-	}
 	env := []string{"GOOS=js", "GOARCH=wasm", "GOWASM=satconv,signext", "GOWORK=off"}
+	made := files{}
 	for name, main := range programs {
-		if _, err := goTool(root, env, slices.Concat(flags, []string{"-o", filepath.Join(scratch, name), main})...); err != nil {
+		path := filepath.Join(scratch, name)
+		if _, err := goTool(root, env, slices.Concat(flags, inlining, []string{"-o", path, main})...); err != nil {
 			return nil, err
 		}
-	}
-	made, err := readFiles(scratch, slices.Collect(maps.Keys(programs))...)
-	if err != nil {
-		return nil, err
+		linked, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if made[name], err = joinSegments(linked); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	goroot, err := goEnv(root, "GOROOT")
 	if err != nil {
