@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
@@ -29,6 +30,13 @@ func run(t *testing.T, dir string, env []string, command ...string) string {
 	return strings.TrimSpace(string(printed))
 }
 
+// dependOnSources looks at every source, because go test reuses a result until a file that this process saw has changed.
+func dependOnSources(t *testing.T) {
+	for _, folder := range []string{"cmd", "scenarios", "sim", "site", "wasm"} {
+		require.NoError(t, filepath.WalkDir(filepath.Join(repository, folder), func(_ string, _ fs.DirEntry, err error) error { return err }))
+	}
+}
+
 func assertTraces(t *testing.T, whydrop string) {
 	dump, err := filepath.Abs(repository + "/cmd/whydrop/testdata/gw.txt")
 	require.NoError(t, err)
@@ -39,6 +47,7 @@ func TestGoInstallWorksOutsideTheCheckout(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds the command")
 	}
+	dependOnSources(t)
 	// The sources as they are now, committed or not, become a repository that stands in for the module's address.
 	origin, elsewhere := t.TempDir(), t.TempDir()
 	sources, err := filepath.Abs(repository)
@@ -52,7 +61,7 @@ func TestGoInstallWorksOutsideTheCheckout(t *testing.T) {
 	// A module cache of its own keeps that version out of the real one, which serves the dependencies.
 	cache, proxy := run(t, sources, nil, "go", "env", "GOMODCACHE"), run(t, sources, nil, "go", "env", "GOPROXY")
 	run(t, elsewhere, []string{
-		"GOBIN=" + elsewhere, "GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -trimpath", "GOSUMDB=off",
+		"GOBIN=" + elsewhere, "GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0", "GOSUMDB=off",
 		"GOPROXY=file://" + filepath.ToSlash(cache) + "/cache/download," + proxy, "GOPRIVATE=github.com/whydrop", "GONOPROXY=github.com/whydrop",
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://" + filepath.ToSlash(origin) + ".insteadOf", "GIT_CONFIG_VALUE_0=https://github.com/whydrop/whydrop",
@@ -67,6 +76,7 @@ func TestTheLinuxArchiveTracesAndServesElsewhere(t *testing.T) {
 	if testing.Short() || runtime.GOOS != "linux" {
 		t.Skip("it builds the site, and runs a Linux binary")
 	}
+	dependOnSources(t)
 	out, elsewhere, name := t.TempDir(), t.TempDir(), "whydrop_v1.2.3_linux_"+runtime.GOARCH
 	run(t, repository, nil, "go", "run", "./cmd/whydrop-dist", "-out", out, "-version", "v1.2.3", "-targets", "linux/"+runtime.GOARCH)
 	assert.Equal(t, name+".tar.gz: OK\nwhydrop-site_v1.2.3.zip: OK", run(t, out, []string{"LC_ALL=C"}, "sha256sum", "--check", "SHA256SUMS"))

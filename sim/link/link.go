@@ -70,9 +70,11 @@ func Make(d Diagnosis, o Options) (*Link, error) {
 		return nil, err
 	}
 	link := &Link{Withholds: []string{}}
-	d.Verdict = w.verdict
+	if d.Verdict = ""; w.full != nil {
+		d.Verdict = w.full.Verdict
+	}
 	draft := newDraft(d)
-	if !o.Whole && d.Verdict != "" {
+	if !o.Whole && w.full != nil {
 		before := draft.lineCount()
 		draft = trim(draft, network.Receipt(), w)
 		link.withhold(before-draft.lineCount(), "line", "that the diagnosis does not need")

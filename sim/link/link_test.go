@@ -150,7 +150,7 @@ func TestEveryCaseOfTheGalleryFitsAChatMessage(t *testing.T) {
 			made, got := share(t, d, link.Options{})
 			t.Logf("%d characters", len(made.Fragment))
 			assert.LessOrEqual(t, len(made.Fragment), 4000)
-			assert.Equal(t, gist(trace(t, d.Input, d.Query)), gist(trace(t, got.Input, got.Query)))
+			assert.ElementsMatch(t, gist(trace(t, d.Input, d.Query)), gist(trace(t, got.Input, got.Query)))
 		})
 	}
 }
@@ -164,7 +164,9 @@ func gist(r *sim.Result) []string {
 		}
 	}
 	for _, f := range r.Fixes[:min(1, len(r.Fixes))] {
-		parts = append(parts, f.Command)
+		for _, e := range f.Edits {
+			parts = append(parts, e.Command)
+		}
 	}
 	return parts
 }

@@ -10,11 +10,10 @@ import (
 
 // A witness remembers the diagnosis of the input as it was given, and says whether a draft still has it.
 type witness struct {
-	verdict sim.Verdict
-	// results has one for each flow of the diagnosis, or nil where a flow cannot be traced. After is the query's once fix is applied.
+	// results has one for each flow of the diagnosis, or nil where a flow cannot be traced.
 	results []*sim.Result
-	fix     []sim.Edit
-	after   *sim.Result
+	// full is the query's whole result, and mended its result after the first fix. Either may be nil.
+	full, mended *sim.Result
 
 	accounts map[strictness][]string
 	findings map[findingKey]bool // true for those on the query's path
@@ -26,7 +25,7 @@ type strictness int
 const (
 	// loosely compares verdicts, and the reasons and lines of stops. It suits a draft whose names and addresses differ.
 	loosely strictness = iota
-	// strictly also compares paths, what is delivered, near misses, findings and the effect of the first fix.
+	// strictly also compares paths, what is delivered, findings, and the advice.
 	strictly
 )
 
@@ -42,26 +41,24 @@ func newWitness(network *sim.Network, d Diagnosis) (*witness, error) {
 		w.findings[findingKey{f.Kind, f.Host, given.id(f.Place)}] = false
 	}
 	w.results = traceAll(network, d)
-	if d.Query.From != "" || d.Query.To != "" {
-		full, err := network.Trace(d.Query)
-		if err != nil {
-			return nil, err
-		}
-		w.verdict = full.Verdict
-		for _, f := range full.Findings {
-			key := findingKey{f.Kind, f.Host, given.id(f.Place)}
-			if _, general := w.findings[key]; general && f.OnPath {
-				w.findings[key] = true
-			}
-		}
-		if len(full.Fixes) > 0 {
-			w.fix = full.Fixes[0].Edits
-			w.after = traceAfter(network, w.fix, d.Query)
-		}
-		defer func() { w.results = append(w.results, full) }() // for its lines alone: no draft is compared with it
-	}
 	for _, s := range []strictness{loosely, strictly} {
 		w.accounts[s] = accounts(w.results, s, given.id)
+	}
+	if d.Query.From == "" && d.Query.To == "" {
+		return w, nil
+	}
+	var err error
+	if w.full, err = network.Trace(d.Query); err != nil {
+		return nil, err
+	}
+	for _, f := range w.full.Findings {
+		key := findingKey{f.Kind, f.Host, given.id(f.Place)}
+		if _, general := w.findings[key]; general && f.OnPath {
+			w.findings[key] = true
+		}
+	}
+	if len(w.full.Fixes) > 0 {
+		w.mended = traceAfter(network, w.full.Fixes[0].Edits, d.Query)
 	}
 	return w, nil
 }
@@ -113,12 +110,32 @@ func (w *witness) agrees(d *draft, s strictness) bool {
 	if s == loosely {
 		return true
 	}
-	if w.after != nil {
-		if after := traceAfter(network, w.fix, diagnosis.Query); after == nil || after.Verdict != w.after.Verdict {
-			return false
+	if !w.sameFindings(network.Findings(), original) {
+		return false
+	}
+	// This costs the most, so it comes last.
+	full, err := network.Trace(diagnosis.Query)
+	return err == nil && slices.Equal(advice(w.full, d.id), advice(full, original))
+}
+
+// advice is what a result tells the user to look at and to do: its near misses, first suspects and first fix, in any order.
+func advice(r *sim.Result, original func(sim.Place) lineID) []string {
+	var all []string
+	for _, o := range r.Outcomes {
+		for _, miss := range o.NearMisses {
+			all = append(all, fmt.Sprint(original(miss.Place)))
 		}
 	}
-	return w.sameFindings(network.Findings(), original)
+	for i, s := range r.Suspects[:min(2, len(r.Suspects))] {
+		all = append(all, fmt.Sprint(i, s.Kind))
+	}
+	for _, f := range r.Fixes[:min(1, len(r.Fixes))] {
+		for _, e := range f.Edits {
+			all = append(all, fmt.Sprint(e, f.Verdict))
+		}
+	}
+	slices.Sort(all)
+	return all
 }
 
 // sameFindings reports whether those on the path are still there, and leaving lines out has made up no new one.
@@ -169,77 +186,8 @@ func tell(b *strings.Builder, outcomes []sim.Outcome, s strictness, original fun
 		for _, step := range o.Steps {
 			fmt.Fprintln(b, step.Leg, step.Kind, step.Host, step.Chain, step.In, step.Out, step.Packet.Src, step.Packet.Dst, original(step.Place))
 		}
-		for _, miss := range o.NearMisses {
-			fmt.Fprintln(b, original(miss.Place))
-		}
 		if o.Onward != nil {
 			tell(b, o.Onward.Outcomes, s, original)
-		}
-	}
-}
-
-// A footprint is what the diagnosis touches.
-type footprint struct {
-	lines      map[lineID]bool
-	hosts      map[string]bool
-	interfaces map[onHost]bool
-	// chains are those that a step names or a matching rule jumps to. In one that stops a packet every rule is kept,
-	// since a fix may count them.
-	chains, stopChains map[onHost]bool
-}
-
-// onHost is the name of something on a host.
-type onHost struct{ host, name string }
-
-func (w *witness) footprint(d *draft) footprint {
-	f := footprint{map[lineID]bool{}, map[string]bool{}, map[onHost]bool{}, map[onHost]bool{}, map[onHost]bool{}}
-	for _, at := range d.places() {
-		f.lines[d.id(*at)] = true
-	}
-	for _, e := range d.Input.Edits {
-		f.hosts[e.Host] = true
-	}
-	for _, r := range append(slices.Clone(w.results), w.after) {
-		if r == nil {
-			continue
-		}
-		f.addOutcomes(d, r.Outcomes)
-		for _, q := range r.Questions {
-			f.lines[d.id(q.Place)] = true
-		}
-		for _, c := range r.Caveats {
-			f.lines[d.id(c.Place)] = true
-		}
-		for _, finding := range r.Findings {
-			if finding.OnPath {
-				f.lines[d.id(finding.Place)], f.hosts[finding.Host] = true, true
-			}
-		}
-	}
-	return f
-}
-
-func (f footprint) addOutcomes(d *draft, outcomes []sim.Outcome) {
-	for _, o := range outcomes {
-		for _, s := range o.Steps {
-			f.lines[d.id(s.Place)], f.hosts[s.Host] = true, true
-			f.interfaces[onHost{s.Host, s.In}], f.interfaces[onHost{s.Host, s.Out}] = true, true
-			f.chains[onHost{s.Host, s.Chain}] = true
-		}
-		for _, s := range o.Stops {
-			f.lines[d.id(s.Place)], f.hosts[s.Host] = true, true
-			if s.Step >= 0 && s.Step < len(o.Steps) {
-				f.stopChains[onHost{s.Host, o.Steps[s.Step].Chain}] = true
-			}
-		}
-		for _, miss := range o.NearMisses {
-			f.lines[d.id(miss.Place)] = true
-		}
-		if o.Behind != nil {
-			f.lines[d.id(o.Behind.Place)], f.hosts[o.Behind.Host] = true, true
-		}
-		if o.Onward != nil {
-			f.addOutcomes(d, o.Onward.Outcomes)
 		}
 	}
 }
