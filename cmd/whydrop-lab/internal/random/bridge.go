@@ -9,7 +9,7 @@ func (b *builder) bridge() {
 	b.forward(h)
 	b.outside(h)
 	s := b.subnet("172.17.0.")
-	h.run("ip link add br0 up type bridge")
+	h.run("ip link add br0 index 101 up type bridge")
 	b.address(h, "br0", s, 1)
 	for i, guest := range []*host{b.host("app"), b.host("db"), b.undumped("cache")} {
 		port := fmt.Sprint("veth", i)

@@ -16,7 +16,6 @@ type node struct {
 }
 
 // cluster makes two nodes with a pod each. join carries a node's traffic to the other's pods, and serve balances a service.
-// Devices get indexes in the order that they are made: one that has no address borrows the oldest device's, and dumps show only indexes.
 func (b *builder) cluster(join func(n, peer node), serve func(n node, service string, backends []string)) {
 	lan := b.subnet("192.168.56.")
 	var nodes []node

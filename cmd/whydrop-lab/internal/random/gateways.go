@@ -9,6 +9,9 @@ func (b *builder) uplink(h, outside *host, device string, s subnet, neighbour bo
 		peer := b.undumped("peer")
 		ends = append(ends, b.end(peer, "eth0", s, 7))
 		b.defaultRoute(peer, s.addr(2))
+		// The gateway passes on what it is handed for the neighbour, and loses all else in silence.
+		b.forward(outside)
+		outside.run("for rule in blackhole 'to %s' 'iif lo'; do %s rule add $rule; done", s.addr(7), b.ip())
 	}
 	b.link("switch", ends...)
 }
@@ -182,7 +185,7 @@ func (b *builder) vlans() {
 	b.outside(gw)
 	if b.percent(30) {
 		trunk = "bond0"
-		gw.run("ip link add bond0 type bond mode active-backup; ip link set eth1 down; ip link set eth1 master bond0; ip link set bond0 up")
+		gw.run("ip link add bond0 index 101 type bond mode active-backup; ip link set eth1 down; ip link set eth1 master bond0; ip link set bond0 up")
 	}
 	native := b.subnet("192.168.1.")
 	b.address(gw, trunk, native, 1)
@@ -201,6 +204,6 @@ func (b *builder) vlans() {
 
 func (b *builder) vlan(h *host, parent string, id int, s subnet, n int) {
 	device := fmt.Sprint(parent, ".", id)
-	h.run("ip link add %s link %s up type vlan id %d", device, parent, id)
+	h.run("ip link add %s index %d link %s up type vlan id %d", device, 101+id, parent, id)
 	b.address(h, device, s, n)
 }

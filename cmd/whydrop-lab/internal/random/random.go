@@ -1,7 +1,8 @@
 // Package random makes up networks and flows for the lab. A kind and a seed always give the same ones.
 //
 // Undumped machines are set up as whydrop takes them to be, and nothing is made that the dumps could not decide,
-// so any difference between whydrop and the kernel is a fault.
+// so any difference between whydrop and the kernel is a fault. For one, a script gives the devices that it makes indexes
+// above the cables': the kernel sometimes goes by a device's age, and a dump shows only its index.
 package random
 
 import (

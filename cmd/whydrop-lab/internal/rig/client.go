@@ -108,12 +108,12 @@ func (c client) open() (fd int, err error) {
 	switch {
 	case c.proto == "tcp":
 		kind = unix.SOCK_STREAM
-	case c.proto == "icmp" && domain == unix.AF_INET:
-		proto = unix.IPPROTO_ICMP
+	case c.raw():
+		kind, proto = unix.SOCK_RAW, unix.IPPROTO_ICMPV6
 	case c.proto == "icmp":
-		proto = unix.IPPROTO_ICMPV6
+		proto = unix.IPPROTO_ICMP
 	}
-	if kind == unix.SOCK_DGRAM {
+	if kind != unix.SOCK_STREAM {
 		options = append(options, ipOption(domain, unix.IP_RECVERR, unix.IPV6_RECVERR, 1))
 	}
 	if c.ttl != 0 {
@@ -130,16 +130,28 @@ func (c client) open() (fd int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return fd, prepare(fd, c.from, options...)
+	if err := prepare(fd, c.from, options...); err != nil || !c.raw() {
+		return fd, err
+	}
+	const echoReply = 129
+	var others unix.ICMPv6Filter
+	for i := range others.Data {
+		others.Data[i] = ^uint32(0)
+	}
+	others.Data[echoReply/32] &^= 1 << (echoReply % 32)
+	return fd, unix.SetsockoptICMPv6Filter(fd, unix.SOL_ICMPV6, unix.ICMPV6_FILTER, &others)
 }
 
-// request is what the client sends. The kernel fills in an echo's id and checksum.
+// raw reports whether the client needs a raw socket. IPv6's ping socket hides that the firewall refused a packet.
+func (c client) raw() bool { return c.proto == "icmp" && c.to.Addr().Is6() }
+
+// request is what the client sends. The kernel fills in an echo's checksum.
 func (c client) request() []byte {
 	const echo, echo6 = 8, 128
 	if c.proto != "icmp" {
 		return message(question, c.size)
 	}
-	header := []byte{echo6, 0, 0, 0, 0, 0, 0, 1}
+	header := []byte{echo6, 0, 0, 0, 0, 1, 0, 1}
 	if c.to.Addr().Is4() {
 		header[0] = echo
 	}

@@ -103,8 +103,11 @@ func (e *exchange) start() (sim.Verdict, error) {
 			return "", err
 		}
 	}
-	err := unix.Connect(e.fd, sockaddr(e.to))
-	if err == nil && e.proto != "tcp" {
+	var err error
+	if e.raw() {
+		// Left unconnected, it takes a reply from any address, as a ping socket does.
+		err = unix.Sendto(e.fd, e.request(), 0, sockaddr(e.to))
+	} else if err = unix.Connect(e.fd, sockaddr(e.to)); err == nil && e.proto != "tcp" {
 		_, err = unix.Write(e.fd, e.request())
 	}
 	errno, _ := errors.AsType[unix.Errno](err)

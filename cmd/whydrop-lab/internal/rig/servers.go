@@ -119,8 +119,6 @@ func (s *servers) reopen() error {
 	var closed []listener
 	for fd, l := range s.listeners {
 		if !l.UDP {
-			// A process that is being forked may hold a copy of the socket, so closing it is not enough to free the port.
-			_ = unix.Shutdown(fd, unix.SHUT_RD)
 			s.drop(fd)
 			delete(s.listeners, fd)
 			closed = append(closed, l)

@@ -4,6 +4,7 @@ package rig
 
 import (
 	"net/netip"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -64,8 +65,11 @@ func prepare(fd int, local netip.AddrPort, options ...option) (err error) {
 	return unix.Bind(fd, sockaddr(local))
 }
 
-// closeSocket sends nothing, since in repair mode TCP closes without a FIN or a reset. Other sockets refuse the option.
+// closeSocket sends nothing, since in repair mode TCP ends without a FIN or a reset. Other sockets refuse the option.
+// It disconnects first: a process that is being forked holds a copy of the socket, which would keep its ports taken.
 func closeSocket(fd int) {
 	_ = unix.SetsockoptInt(fd, unix.SOL_TCP, unix.TCP_REPAIR, 1)
+	nowhere := unix.RawSockaddr{Family: unix.AF_UNSPEC}
+	_, _, _ = unix.Syscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&nowhere)), unsafe.Sizeof(nowhere))
 	_ = unix.Close(fd)
 }
