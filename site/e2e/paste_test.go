@@ -50,6 +50,8 @@ func TestFilesAreDroppedOrOpenedAndTheReceiptCorrected(t *testing.T) {
 	tab.Upload("#open-files", path)
 	tab.WaitText(".attached", "client.txt")
 	tab.Click("#add")
+	tab.Settle()
+	tab.ClickText(".file", "client.txt")
 	tab.WaitText(lineOf(1), "default via 192.0.2.1")
 
 	tab.Click(`#receipt [data-host="client"] .found .link`)

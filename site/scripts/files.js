@@ -8,9 +8,30 @@
  */
 export async function readFiles(list, limit) {
   const files = [...list];
-  const size = files.reduce((sum, file) => sum + file.size, 0);
-  if (size > limit) throw new Error(`That is ${Math.ceil(size / 2 ** 20)} MiB of text, and the limit is ${limit / 2 ** 20} MiB.`);
+  checkSize(files.reduce((sum, file) => sum + file.size, 0), limit);
   return Promise.all(files.map(async (file) => ({ name: file.name, bytes: asUTF8(new Uint8Array(await file.arrayBuffer())) })));
+}
+
+/**
+ * Encodes a long paste in a task of its own, as taking it from the clipboard has already kept the page busy.
+ * @param {string} text
+ * @param {number} limit
+ */
+export async function readText(text, limit) {
+  checkSize(text.length, limit);
+  const pause = () => new Promise((resume) => setTimeout(resume));
+  await pause();
+  const bytes = new TextEncoder().encode(text);
+  await pause();
+  return bytes;
+}
+
+/**
+ * @param {number} size
+ * @param {number} limit
+ */
+function checkSize(size, limit) {
+  if (size > limit) throw new Error(`That is ${Math.ceil(size / 2 ** 20)} MiB of text, and the limit is ${limit / 2 ** 20} MiB.`);
 }
 
 /** @param {Uint8Array} bytes */

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/maxence-charriere/go-app/v9/pkg/app"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/whydrop/whydrop/wasm/internal/work"
 )
 
-// ReadFiles reads a FileList.
-func ReadFiles(list app.Value, done func([]work.File, error)) {
+// readFiles reads a FileList.
+func readFiles(list app.Value, done func([]work.File, error)) {
 	await(Host().Call("readFiles", list, work.MaxBytes), func(read app.Value, err error) {
 		var files []work.File
 		for i := 0; err == nil && i < read.Length(); i++ {
@@ -25,22 +26,49 @@ func ReadFiles(list app.Value, done func([]work.File, error)) {
 // FilePicker returns a button that opens files.
 func FilePicker(id, label string, done func([]work.File, error)) *ui.Node {
 	input := ui.El("input.unseen").ID(id).Attr("type", "file").Flag("multiple", true).On("change", func(e ui.Event) {
-		ReadFiles(e.Target().Get("files"), done)
+		readFiles(e.Target().Get("files"), done)
 		e.Target().Set("value", "") // so that the same file can be opened again
 	})
 	return ui.El("label.button", ui.Plain(label), input)
 }
 
-// Transferred returns the files of a paste or a drop, as a FileList, and otherwise its text.
-func Transferred(e ui.Event) (files app.Value, content string) {
+// A Transfer is what a paste or a drop holds: files, or else a text, which may be too long to handle at once.
+type Transfer struct{ files, text app.Value }
+
+// Transferred takes what an event holds.
+func Transferred(e ui.Event) Transfer {
 	data := e.Get("clipboardData")
 	if !data.Truthy() {
 		data = e.Get("dataTransfer")
 	}
-	if files := data.Get("files"); files.Length() > 0 {
-		return files, ""
+	// Word processors offer a picture of the text beside it.
+	if content := data.Call("getData", "text/plain"); data.Get("files").Length() == 0 || content.Truthy() && strings.HasPrefix(data.Get("files").Index(0).Get("type").String(), "image/") {
+		return Transfer{text: content}
 	}
-	return nil, String(app.Window().Get("TextEncoder").New().Call("encode", data.Call("getData", "text/plain")))
+	return Transfer{files: data.Get("files")}
+}
+
+// Short returns the text, if that is what it holds and it has at most so many characters.
+func (t Transfer) Short(characters int) (content string, ok bool) {
+	if t.files != nil || app.Window().Call("Object", t.text).Length() > characters {
+		return "", false
+	}
+	return t.text.String(), true
+}
+
+// Read reads the files, or the text as one file.
+func (t Transfer) Read(done func([]work.File, error)) {
+	if t.files != nil {
+		readFiles(t.files, done)
+		return
+	}
+	await(Host().Call("readText", t.text, work.MaxBytes), func(array app.Value, err error) {
+		if err != nil {
+			done(nil, err)
+			return
+		}
+		done([]work.File{{Name: work.Unnamed, Text: text.New(String(array))}}, nil)
+	})
 }
 
 // Download saves a file.

@@ -34,7 +34,9 @@ func (e *Engine) analyse(w work.Work, progress func(Response)) (*Analysis, error
 	if large && w.HasFlow() {
 		if verdict, err := n.glance(w.Query.Flow, w.Query.Assume); err == nil {
 			early := *a
-			early.Result = trimmed(verdict)
+			if early.Result = trimmed(verdict); e.networks.hasRead(w.Unchanged()) {
+				early.Before = e.before(w, verdict)
+			}
 			progress(Response{Stage: "Looking for causes and fixes", Analysis: &early})
 		}
 	}
@@ -45,7 +47,7 @@ func (e *Engine) analyse(w work.Work, progress func(Response)) (*Analysis, error
 	if a.Result = trimmed(a.Result); a.Result == nil {
 		a.Findings = firstOf(n.findings())
 	}
-	e.compare(w, n, a)
+	a.Before, a.Flows = e.before(w, a.Result), e.savedFlows(w, n)
 	return a, err
 }
 
@@ -72,16 +74,27 @@ func brokenEdit(w work.Work, receipt sim.Receipt) error {
 	return nil
 }
 
-// compare traces the flow and the saved flows without the what-if changes, and the saved flows with them.
-func (e *Engine) compare(w work.Work, after *network, a *Analysis) {
+// before compares a result with the flow's verdict without the what-if changes. It is nil if there is nothing to compare.
+func (e *Engine) before(w work.Work, now *sim.Result) *Before {
+	if w.Changes() == 0 || now == nil {
+		return nil
+	}
+	unchanged, err := e.networks.of(w.Unchanged())
+	if err != nil {
+		return nil
+	}
+	was, err := unchanged.glance(w.Query.Flow, w.Query.Assume)
+	if err != nil {
+		return nil
+	}
+	return &Before{Verdict: was.Verdict, Parting: parting(was, now)}
+}
+
+// savedFlows traces the saved flows without the what-if changes and with them.
+func (e *Engine) savedFlows(w work.Work, after *network) (flows []SavedFlow) {
 	before, err := e.networks.of(w.Unchanged())
 	if err != nil {
 		before = after
-	}
-	if before != after && a.Result != nil {
-		if was, err := before.glance(w.Query.Flow, w.Query.Assume); err == nil {
-			a.Before = &Before{Verdict: was.Verdict, Parting: parting(was, a.Result)}
-		}
 	}
 	for _, saved := range w.Flows {
 		row := SavedFlow{Flow: saved.Flow}
@@ -93,8 +106,9 @@ func (e *Engine) compare(w work.Work, after *network, a *Analysis) {
 		} else {
 			row.After, row.Summary, row.Met = now.Verdict, now.Summary, meets(now, saved.Expect)
 		}
-		a.Flows = append(a.Flows, row)
+		flows = append(flows, row)
 	}
+	return flows
 }
 
 func meets(r *sim.Result, expect sim.Verdict) bool {

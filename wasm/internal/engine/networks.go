@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/whydrop/whydrop/sim"
@@ -87,8 +88,8 @@ func (ns *networks) of(w work.Work) (*network, error) {
 	slot, key := ns.slot(w)
 	read, err := slot.get(key, func() (*sim.Network, error) {
 		ns.applied = kept{}
-		if slot == &ns.pasted {
-			ns.edited = kept{}
+		if slot == &ns.pasted && !strings.HasPrefix(ns.edited.key, key+" []") {
+			ns.edited = kept{} // it is of other texts
 		}
 		in := w.Input()
 		in.Edits = nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/whydrop/whydrop/scenarios"
 	"github.com/whydrop/whydrop/sim/link"
@@ -20,18 +21,36 @@ const boxBytes = 200 << 10
 
 // transfer takes a paste or a drop, unless it is typing into a field.
 func (p *Playground) transfer(e ui.Event) bool {
-	files, content := browser.Transferred(e)
-	typing := len(content) <= boxBytes && (e.Within("textarea") || e.Within("input") && strings.Count(strings.TrimSpace(content), "\n") < 2)
-	if files == nil && (content == "" || typing) {
-		return false
-	}
-	e.Prevent()
-	if files != nil {
-		browser.ReadFiles(files, p.takeFiles)
-	} else {
+	p.dragged = time.Time{}
+	transfer := browser.Transferred(e)
+	content, short := transfer.Short(boxBytes)
+	switch {
+	case !short:
+		e.Prevent()
+		transfer.Read(p.takeFiles)
+	case content == "" || e.Within("textarea") || e.Within("input") && strings.Count(strings.TrimSpace(content), "\n") < 2:
+	default:
+		e.Prevent()
 		p.takeText(content)
 	}
 	return true
+}
+
+// dragLapse is how long after the last "dragover" a drag is taken to have left. "dragleave" comes for every element crossed.
+const dragLapse = 500 * time.Millisecond
+
+func (p *Playground) dragOver(e ui.Event) bool {
+	e.Prevent()
+	if time.Since(p.dragged) < dragLapse/2 {
+		return false
+	}
+	p.dragged = time.Now()
+	ui.Later(dragLapse, func() {})
+	return true
+}
+
+func (p *Playground) dropZone() *ui.Node {
+	return ui.If(time.Since(p.dragged) < dragLapse && !p.paste.open, ui.Text("div.drop-zone", "Drop dumps or a bundle here"))
 }
 
 // takeText takes a flow, a link, a bundle or dumps.

@@ -4,6 +4,7 @@ package playground
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/whydrop/whydrop/wasm/internal/browser"
 	"github.com/whydrop/whydrop/wasm/internal/engine"
@@ -43,8 +44,9 @@ type Playground struct {
 	visit   *visit
 	failure error
 
-	paste pasteDialog
-	share shareDialog
+	paste   pasteDialog
+	share   shareDialog
+	dragged time.Time // when something was last seen dragged over the page
 }
 
 // New returns the page, with no work.
@@ -179,7 +181,7 @@ func (p *Playground) View() *ui.Node {
 	default:
 		body = ui.El("div.playground", p.banner(), p.front.View())
 	}
-	return ui.El("div.page", body, p.pasteView(), p.shareView())
+	return ui.El("div.page", body, p.pasteView(), p.shareView(), p.dropZone())
 }
 
 // Title carries the verdict and the flow.
@@ -201,8 +203,7 @@ func (p *Playground) Title() string {
 func (p *Playground) Handle(e ui.Event) bool {
 	switch e.Type() {
 	case "dragover":
-		e.Prevent()
-		return false
+		return p.dragOver(e)
 	case "paste", "drop":
 		return p.transfer(e)
 	default:

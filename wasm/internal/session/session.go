@@ -195,7 +195,7 @@ func (s *Session) receive(res engine.Response, early bool) {
 		s.Analysis, s.Stale = *a, false
 		switch {
 		case res.Stage != "":
-			s.Suggestions, s.Flows, s.Before = old.Suggestions, old.Flows, nil
+			s.Suggestions, s.Flows = old.Suggestions, old.Flows
 		case res.Problem != nil && old.Result != nil:
 			s.Result, s.Stale = old.Result, true // a half-typed flow greys the last result
 		}

@@ -7,7 +7,6 @@ package worker
 import (
 	"encoding/json"
 	"maps"
-	"runtime/debug"
 
 	"github.com/maxence-charriere/go-app/v9/pkg/app"
 
@@ -19,10 +18,6 @@ import (
 
 // Serve answers the page's requests. It does not return.
 func Serve() {
-	// WebAssembly has one thread, so collecting garbage is all waiting. It is put off while memory is plentiful.
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(1 << 30)
-
 	s := &server{texts: map[string]*text.Text{}}
 	app.Window().Set("onmessage", app.FuncOf(func(_ app.Value, args []app.Value) any {
 		s.handle(args[0].Get("data"))
