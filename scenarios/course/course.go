@@ -1,0 +1,84 @@
+// Package course reads, writes, marks and validates workshop exercises, and holds the built-in course.
+//
+// An exercise is a scenario bundle with a task, and a course is one text file of them. The engine does all marking.
+// Every type survives a round trip through JSON, and every error is a *sim.Error unless it is one of package link's.
+// A course may be a stranger's, so show its texts as text. docs/workshops.md specifies the formats.
+package course
+
+import (
+	"embed"
+	"io/fs"
+	"strings"
+
+	"github.com/whydrop/whydrop/sim/link"
+)
+
+// Version is the version of the course format that Format writes, and the newest that Parse reads.
+const Version = 1
+
+// LinkKind is the kind of a link that holds a course.
+const LinkKind link.Kind = "course"
+
+// A Course is exercises, in the order that they are taken.
+type Course struct {
+	// Name is what Progress knows the course by. Like a track's and an exercise's, it is lower-case letters, digits and hyphens.
+	Name  string `json:"name"`
+	Title string `json:"title"`
+	About string `json:"about,omitempty"`
+	// Tracks has the track of every exercise.
+	Tracks    []Track    `json:"tracks"`
+	Exercises []Exercise `json:"exercises"`
+}
+
+// A Track is a group of exercises on one subject.
+type Track struct {
+	Name  string `json:"name"`
+	Title string `json:"title"`
+	About string `json:"about,omitempty"`
+}
+
+// Exercise returns the exercise with the name, or nil.
+func (c *Course) Exercise(name string) *Exercise {
+	for i := range c.Exercises {
+		if c.Exercises[i].Name == name {
+			return &c.Exercises[i]
+		}
+	}
+	return nil
+}
+
+// Link returns a URL fragment, without its #, that holds the course. It may fail with link.ErrTooLong.
+func (c *Course) Link() (string, error) { return link.Pack(LinkKind, c.Format()) }
+
+// Open returns the course in a URL or its fragment.
+func Open(url string) (*Course, error) {
+	kind, text, err := link.Unpack(url)
+	if err != nil {
+		return nil, err
+	}
+	if kind != LinkKind {
+		return nil, mistake(0, "this link holds no course")
+	}
+	return Parse(text)
+}
+
+// The files are the course's head and its exercises. Their names put them in order.
+//
+//go:embed builtin/*.txt
+var builtin embed.FS
+
+// Builtin parses the built-in course, and returns a new copy each time.
+func Builtin() *Course {
+	c, _ := parse(builtinText()) // a test shows that it has no mistake
+	return c
+}
+
+func builtinText() string {
+	var all strings.Builder
+	files, _ := fs.Glob(builtin, "builtin/*.txt") // only a bad pattern fails
+	for _, file := range files {
+		text, _ := builtin.ReadFile(file) // an embedded file that was listed can be read
+		all.Write(text)
+	}
+	return all.String()
+}
