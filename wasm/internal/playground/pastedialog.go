@@ -56,7 +56,7 @@ func (p *Playground) pasteView() *ui.Node {
 	}
 	box := ui.TextArea(d.draft, d.setDraft).ID("paste-box").Class("box").Attr("wrap", "off").Attr("data-first", "1").
 		Attr("placeholder", "root@gw:~# iptables-save\n…\nroot@gw:~# ip addr\n…\nroot@gw:~# ip route\n…")
-	return ui.Dialog("paste", "Paste what your terminal showed", p.closePaste,
+	return ui.Dialog("paste", "Paste your dumps", p.closePaste,
 		ui.Field("iptables, nftables, routes, addresses, sockets, kubectl tables or a whole forum post. Prompts and prose are fine.", box),
 		ui.El("ul.attached", ui.Each(d.attached, d.attachment)...),
 		ui.Complaint(d.problem),

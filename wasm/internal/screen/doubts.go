@@ -13,6 +13,9 @@ func (s *Screen) answers(id, inForce string, answers []string) *ui.Node {
 	if id == "" {
 		return nil
 	}
+	if slices.Equal(answers, []string{"no", "yes"}) {
+		answers = []string{"yes", "no"} // the engine lists the likelier first, and buttons should not change places
+	}
 	stated := s.Work().Query.Assume[id]
 	return list("div.answers", answers[:min(len(answers), 24)], func(answer string) *ui.Node {
 		return ui.Text("button", answer).Attr("type", "button").Aria("pressed", answer == inForce).OnClick(func() {

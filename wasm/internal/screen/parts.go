@@ -85,6 +85,16 @@ func list[T any](spec string, items []T, view func(T) *ui.Node) *ui.Node {
 	return ui.If(len(items) > 0, ui.El(spec, ui.Each(items, view)...))
 }
 
+// longList is list for items that may be very many. It draws the first few, and more on request.
+func longList[T any](s *Screen, name string, first int, items []T, view func(T) *ui.Node) *ui.Node {
+	shown := min(len(items), max(first, s.unrolled[name]))
+	if shown == len(items) {
+		return list("ul.items", items, view)
+	}
+	more := ui.Button("link", ui.Number(len(items)-shown)+" more", func() { s.unrolled[name] = shown + 100 })
+	return list("ul.items", items[:shown], view).Add(ui.El("li", more))
+}
+
 // Command draws a shell command with the host to run it on, and a button that copies it.
 func Command(host, command string) *ui.Node {
 	if command == "" {
@@ -109,7 +119,15 @@ func (s *Screen) lineButton(label string, at sim.Place) *ui.Node {
 	return ui.Text("button.place", label).Attr("type", "button").OnClick(func() {
 		s.SelectLine(at)
 		s.Show(session.PaneDumps)
+		s.focus = "lines" // which also scrolls a phone to it
 	})
+}
+
+// showStep selects a step, and takes the user to it.
+func (s *Screen) showStep(i int) {
+	s.SelectStep(i)
+	s.Show(session.PanePath)
+	s.focus = "steps"
 }
 
 // quote draws a line of the paste with the part that matters underlined.

@@ -48,6 +48,7 @@ func (s *Screen) StepList() *ui.Node {
 }
 
 func (s *Screen) revealStep(steps app.Value) {
+	s.takeFocus("steps", steps)
 	selected := steps.Call("querySelector", ".selected")
 	if !s.Path.Reveal || !selected.Truthy() || steps.Get("clientHeight").Int() == 0 {
 		return

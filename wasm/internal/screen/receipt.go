@@ -27,11 +27,11 @@ func (s *Screen) receiptPane() *ui.Node {
 	}
 	grave, notes := r.Diagnostics[:s.unread()], r.Diagnostics[s.unread():] // the engine sends the gravest first
 	return n.Add(
-		Section("Not understood", list("ul.items", grave, s.diagnostic)),
-		Section("Commands in the paste", list("ul.items", r.Commands, s.pastedCommand)),
-		ui.El("div", ui.Each(r.Hosts, s.host)...),
+		Section("Not understood", longList(s, "unread", 10, grave, s.diagnostic)),
+		Section("Commands in the paste", longList(s, "commands", 15, r.Commands, s.pastedCommand)),
+		ui.El("div.hosts", longList(s, "hosts", 8, r.Hosts, s.host)),
 		Section("About the whole network", s.dumpsOf("")),
-		Section("Notes", list("ul.items", notes, s.diagnostic), ui.If(s.Unlisted > 0, Hint(ui.Number(s.Unlisted)+" more remarks are not listed."))),
+		Section("Notes", longList(s, "notes", 10, notes, s.diagnostic), ui.If(s.Unlisted > 0, Hint(ui.Number(s.Unlisted)+" more remarks are not listed."))),
 		ui.Choices("hosts", s.HostNames()),
 	)
 }
@@ -76,7 +76,7 @@ func (s *Screen) host(h sim.Host) *ui.Node {
 	missing := list("ul.items", h.Missing, func(m sim.Missing) *ui.Node {
 		return ui.El("li", Prose("p", Capital(m.What)), Command(h.Name, m.Command))
 	})
-	return ui.El("div.section.host",
+	return ui.El("li.section.host",
 		ui.El("h2", ui.Text("span.host", h.Name), ui.Text("span", ui.Count(h.Rules, "rule")+", "+ui.Count(h.Routes, "route"))),
 		s.dumpsOf(h.Name),
 		ui.If(len(h.Interfaces)+len(h.Addresses) > 0,

@@ -43,14 +43,15 @@ type Screen struct {
 	Options
 
 	moreFields bool
-	focus      string // the id of an element to focus once it is drawn
+	focus      string         // the id of an element to focus once it is drawn
+	unrolled   map[string]int // how much of each long list was asked for
 	command    commandForm
 	works      worksForm
 	moving     attributionForm
 }
 
 // New returns the screen of a session.
-func New(s *session.Session) *Screen { return &Screen{Session: s} }
+func New(s *session.Session) *Screen { return &Screen{Session: s, unrolled: map[string]int{}} }
 
 // View draws the whole screen.
 func (s *Screen) View() *ui.Node {

@@ -69,6 +69,8 @@ func share(b session.Branch) string {
 // branchName tells a branch from its fellows in a few words.
 func branchName(b session.Branch) (name string) {
 	switch {
+	case len(b.Stops) > 0 && b.Stops[0].Line > 0:
+		name = "at " + placeName(b.Stops[0].Place)
 	case len(b.Stops) > 0:
 		name = "at " + b.Stops[0].Host
 	case b.Delivered != nil:
@@ -143,8 +145,7 @@ func (s *Screen) comparison() *ui.Node {
 	if at := s.Before.Parting; at >= 0 {
 		n.Add(ui.Button("link", "Where the paths part", func() {
 			s.SelectBranch(0)
-			s.SelectStep(at)
-			s.Show(session.PanePath)
+			s.showStep(at)
 		}))
 	}
 	return n.Add(ui.If(s.CanUndo() && !s.ReadOnly, ui.Button("link", "Undo", s.Undo)))

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim"
-	"github.com/whydrop/whydrop/wasm/internal/session"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
 )
 
@@ -23,7 +22,7 @@ func (s *Screen) whyPane() *ui.Node {
 		return n.Add(story, s.findings(), Hint("Name a flow, and its causes, suspects and fixes will be here."))
 	default:
 		return n.Add(
-			Section("It depends on", list("ul.items", r.Questions, s.question)),
+			Section("It depends on", longList(s, "questions", 4, r.Questions, s.question)),
 			s.suspects(),
 			s.branchNote(),
 			Section("Near misses", list("ul.items", o.NearMisses, s.nearMiss)),
@@ -47,10 +46,7 @@ func (s *Screen) stops(o *sim.Outcome) *ui.Node {
 	stop := func(stop sim.Stop) *ui.Node {
 		var show *ui.Node
 		if stop.Step >= 0 {
-			show = ui.Button("link", "Show the step", func() {
-				s.SelectStep(stop.Step)
-				s.Show(session.PanePath)
-			})
+			show = ui.Button("link", "Show the step", func() { s.showStep(stop.Step) })
 		}
 		n := ui.El("li", ui.El("p.tags", ui.Text("strong", legNames[stop.Leg]+on(stop.Host)), ui.Text("span.tag", stop.Reason), show))
 		if len(o.Stops) > 0 && stop == o.Stops[0] && strings.Contains(s.Result.Summary, strings.TrimSuffix(stop.Text, ".")) {
@@ -107,11 +103,7 @@ func (s *Screen) findings() *ui.Node {
 			ui.El("p.tags", ui.Text("span.tag", f.Kind), ui.Optional("span.hint", f.Host), ui.If(f.OnPath, ui.Text("strong", "on this path")), s.placeLink(f.Place)),
 			Prose("p", f.Text)).Attr("data-finding", f.Kind)
 	}
-	const open = 4
-	all := s.AllFindings()
-	first, rest := all[:min(len(all), open)], all[min(len(all), open):]
-	return Section("Faults in the dumps", list("ul.items", first, finding),
-		ui.If(len(rest) > 0, ui.El("details", ui.Text("summary", ui.Number(len(rest))+" more"), list("ul.items", rest, finding))))
+	return Section("Faults in the dumps", longList(s, "findings", 4, s.AllFindings(), finding))
 }
 
 // flowDiagnostics returns the result's remarks that the receipt does not list.

@@ -85,9 +85,12 @@ func (d *Dumps) Scrolled(top int) bool {
 
 // Resized takes the view's size, and reports whether other lines must be drawn.
 func (d *Dumps) Resized(columns, height int) bool {
-	old := d.Window()
+	old, seen := d.Window(), d.inView(0)
 	d.Height = height
 	if columns == d.width {
+		if seen && !d.inView(0) {
+			d.reveal()
+		}
 		return d.Window() != old
 	}
 	first := d.Sheet().At(d.Top)
@@ -97,13 +100,16 @@ func (d *Dumps) Resized(columns, height int) bool {
 	return true
 }
 
+// inView reports whether the selected line is in view, with a margin in pixels below it.
+func (d *Dumps) inView(margin int) bool {
+	entry, shown := d.Sheet().Entry(d.Line.Line)
+	return shown && d.Line.File == d.File && d.Sheet().Top(entry) >= d.Top && d.Sheet().Top(entry+1) <= d.Top+d.Height-margin
+}
+
 // reveal scrolls to the selected line, unless it is well in view.
 func (d *Dumps) reveal() {
 	entry, shown := d.Sheet().Entry(d.Line.Line)
-	if !shown || d.Line.File != d.File {
-		return
-	}
-	if d.Sheet().Top(entry) < d.Top || d.Sheet().Top(entry+1) > d.Top+d.Height-2*text.RowHeight || d.Sheet().Scaled() {
+	if shown && d.Line.File == d.File && (!d.inView(2*text.RowHeight) || d.Sheet().Scaled()) {
 		d.Top, d.Scroll = d.Sheet().Around(entry, d.Height*2/5), true
 	}
 }

@@ -36,17 +36,12 @@ func opened(t *testing.T) *Session {
 	return s
 }
 
-func inView(d *Dumps, at sim.Place) bool {
-	entry, shown := d.Sheet().Entry(at.Line)
-	return shown && d.Sheet().Top(entry) >= d.Top && d.Sheet().Top(entry) < d.Top+d.Height
-}
-
 func TestAResultSelectsTheStepAndTheLineThatStoppedIt(t *testing.T) {
 	s := opened(t)
 	assert.Equal(t, dropRule, s.Path.Selected().Place)
 	assert.Equal(t, dropRule, s.Dumps.Line)
 	assert.Equal(t, RoleStop, s.Dumps.Marks[dropRule].Role)
-	assert.True(t, inView(&s.Dumps, dropRule))
+	assert.True(t, s.Dumps.inView(0))
 }
 
 func TestStepsAndLinesShareOneSelection(t *testing.T) {
@@ -116,7 +111,7 @@ func TestFiltersGiveWayToALineThatTheyHide(t *testing.T) {
 
 	s.SelectLine(dnsRule)
 	assert.Empty(t, s.Dumps.Needle)
-	assert.True(t, inView(&s.Dumps, dnsRule))
+	assert.True(t, s.Dumps.inView(0))
 }
 
 func TestASelectionFromALinkIsMadeUnlessItIsOutOfRange(t *testing.T) {
