@@ -44,6 +44,9 @@ func TestALinkGivesTheSameDiagnosisInANewProfile(t *testing.T) {
 
 	reader.Fill("#to", "192.168.80.107")
 	reader.WaitText("#caution", "may be wrong")
+	reader.Click("#adopt")
+	reader.WaitGone("#banner")
+	reader.WaitText("#caution", "may be wrong")
 }
 
 func TestAMaskedLinkHidesWhatItSays(t *testing.T) {

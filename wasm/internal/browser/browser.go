@@ -17,17 +17,28 @@ func Host() app.Value { return app.Window().Get("whydrop") }
 
 func await(promise app.Value, done func(app.Value, error)) {
 	var resolved, rejected app.Func
-	settle := func(value app.Value, err error) any {
+	settle := func(value app.Value, err error) {
 		resolved.Release()
 		rejected.Release()
 		ui.Do(func() { done(value, err) })
-		return nil
 	}
-	resolved = app.FuncOf(func(_ app.Value, args []app.Value) any { return settle(args[0], nil) })
+	resolved = app.FuncOf(func(_ app.Value, args []app.Value) any {
+		settle(args[0], nil)
+		return nil
+	})
 	rejected = app.FuncOf(func(_ app.Value, args []app.Value) any {
-		return settle(nil, errors.New(app.Window().Call("String", args[0].Get("message")).String()))
+		settle(nil, errors.New(reason(args[0])))
+		return nil
 	})
 	promise.Call("then", resolved, rejected)
+}
+
+// reason returns the message of what a promise was rejected with, which for an aborted transaction may be null.
+func reason(thrown app.Value) string {
+	if thrown.Type() == app.TypeObject && thrown.Get("message").Truthy() {
+		return thrown.Get("message").String()
+	}
+	return "the browser gave no reason"
 }
 
 // Bytes copies a string to a Uint8Array. Texts may be very large, so this and String copy once and convert nothing.

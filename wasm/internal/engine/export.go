@@ -57,7 +57,7 @@ type Shared struct {
 }
 
 func share(w work.Work, s Share) (*Shared, error) {
-	made, err := link.Make(link.Diagnosis{Input: w.Input(), Query: w.Query, Flows: w.Flows, Selected: s.Selected}, s.Options)
+	made, err := link.Make(link.Diagnosis{Input: w.Input(), Query: w.Query, Flows: w.Flows, Selected: s.Selected, Trimmed: w.Trimmed}, s.Options)
 	if err != nil {
 		return nil, err
 	}

@@ -8,13 +8,14 @@ import (
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/screen"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
+	"github.com/whydrop/whydrop/wasm/internal/work"
 )
 
 // banner says whose dumps these are.
 func (p *Playground) banner() *ui.Node {
 	w := p.front.Work()
 	if p.front == &p.own {
-		return ui.Text("h1.unseen", cmp.Or(w.Story.Title, "Your dumps"))
+		return ui.El("div", ui.Text("h1.unseen", cmp.Or(w.Story.Title, "Your dumps")), ui.If(w.Trimmed, ui.El("div.banner", caution(work.TrimmedCaution))))
 	}
 	v := p.visit
 	var verdict sim.Verdict
@@ -22,7 +23,6 @@ func (p *Playground) banner() *ui.Node {
 		verdict = p.guest.Result.Verdict
 	}
 	kind, note := v.describe()
-	caution := v.caution(w, verdict, p.visitEdited())
 	return ui.El("div.banner",
 		ui.El("div.banner-text", ui.Text("span.tag", kind), ui.Text("h1", cmp.Or(w.Story.Title, "A shared diagnosis")), screen.Hint(note)),
 		ui.El("div.tools",
@@ -30,8 +30,12 @@ func (p *Playground) banner() *ui.Node {
 			ui.If(v.route != routeFirst, ui.Button("link", "Make it my work", func() { p.adopt(w) }).ID("adopt")),
 			ui.If(p.hasOwnWork(), ui.Link("a", routeOwn, ui.Plain("Back to my work")).ID("back")),
 			ui.If(v.route == routeFirst, ui.Link("a.wide-only", routeGallery, ui.Plain("More examples")))),
-		ui.If(caution != "", ui.El("p.remark.doubt.caution", ui.IconAlert.View(), ui.Text("span", caution)).ID("caution")),
+		caution(v.caution(w, verdict, p.visitEdited())),
 	).ID("banner")
+}
+
+func caution(text string) *ui.Node {
+	return ui.If(text != "", ui.El("p.remark.doubt.caution", ui.IconAlert.View(), ui.Text("span", text)).ID("caution"))
 }
 
 // story draws what a bundle tells of its symptom, its cause and its fix.

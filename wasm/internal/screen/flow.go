@@ -2,6 +2,7 @@ package screen
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,9 @@ var symptoms = []ui.Option{
 	{Value: string(sim.Connected), Label: "it works"},
 }
 
+// foldedFields are those under "More", which unfolds when one of them is at fault.
+var foldedFields = []string{"in", "out", "self", "sport", "size", "ttl", "user"}
+
 // FlowBar draws the fields that name the flow.
 func (s *Screen) FlowBar() *ui.Node {
 	q := s.Work().Query
@@ -31,7 +35,7 @@ func (s *Screen) FlowBar() *ui.Node {
 	}
 	proto := ui.Select(cmp.Or(q.Proto, "tcp"), protocols, func(v string) { s.editQuery("", func(q *sim.Query) { q.Proto = v }) })
 	saw := ui.Select(string(q.Saw), symptoms, func(v string) { s.editQuery("", func(q *sim.Query) { q.Saw = sim.Verdict(v) }) })
-	open := s.moreFields || s.Problem != nil && !strings.Contains(" from to proto saw ", " "+s.Problem.Field+" ") && s.Problem.Field != ""
+	open := s.moreFields || s.Problem != nil && slices.Contains(foldedFields, s.Problem.Field)
 	return ui.El("form.flow",
 		ui.El("div.flow-main",
 			ui.Field("Send", proto.ID("proto")).Class("proto"),

@@ -68,7 +68,7 @@ func fill(v reflect.Value, path string) (texts []string) {
 
 // notPrinted matches the fields that are not words for the reader, or that repeat others.
 var notPrinted = regexp.MustCompile(`\.(File|ID|Answer|Verdict|Tone|Leg|Kind|Proto|Severity)\)|\.Flow\.|\.Map\.|When\.Answers|` +
-	`Fixes\.(Host|Command)|Misses\.Host|Commands\.Host`)
+	`Fixes\.(Host|Command)|Misses\.Host|Commands\.Host|Inner\.Tunnel`)
 
 func TestEveryTextOfAResultAndAReceiptIsOnThePage(t *testing.T) {
 	var a engine.Analysis

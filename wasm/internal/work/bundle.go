@@ -1,15 +1,20 @@
 package work
 
 import (
+	"strings"
+
 	"github.com/whydrop/whydrop/scenarios"
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/sim/link"
 )
 
+// TrimmedCaution goes wherever Trimmed work does.
+const TrimmedCaution = "These dumps hold only the lines that one diagnosis needed, so answers for other flows or changes may be wrong."
+
 // FromLink returns what a permalink holds as work.
 func FromLink(d *link.Diagnosis) Work {
 	w := FromInput(d.Input)
-	w.Query, w.Flows = d.Query, d.Flows
+	w.Query, w.Flows, w.Trimmed = d.Query, d.Flows, d.Trimmed
 	return w
 }
 
@@ -30,6 +35,9 @@ func FromBundle(b *scenarios.Bundle) Work {
 func (w Work) Bundle() *scenarios.Bundle {
 	b := scenarios.New(w.Input())
 	b.Title, b.Story, b.Cause, b.Fix = w.Story.Title, w.Story.Symptom, w.Story.Cause, w.Story.Fix
+	if w.Trimmed {
+		b.Story = strings.TrimSpace(b.Story + "\n\n" + TrimmedCaution)
+	}
 	if q := w.Query; w.HasFlow() {
 		b.Flows = []scenarios.Flow{{Expectation: sim.Expectation{Flow: q.Flow}, Saw: q.Saw, Works: q.Works, Assume: q.Assume}}
 	}

@@ -28,6 +28,8 @@ type Work struct {
 	// Flows are the saved ones, which are traced before and after every change.
 	Flows []sim.Expectation `json:"flows,omitempty"`
 	Story Story             `json:"story,omitzero"`
+	// Trimmed is set if the texts came from a link that left lines out.
+	Trimmed bool `json:"trimmed,omitempty"`
 }
 
 // A File is a text under a name, which is its host's unless its prompts say otherwise.
