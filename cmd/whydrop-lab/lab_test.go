@@ -87,6 +87,28 @@ func quoted(b *scenarios.Bundle, flow int) (stops []string) {
 	return stops
 }
 
+// TestLiveSuggestedFixes leaves out the GCE case, which needs QEMU on most machines.
+func TestLiveSuggestedFixes(t *testing.T) {
+	needsKernel(t)
+	glob := func(pattern string) []string {
+		paths, err := filepath.Glob("../../scenarios/" + pattern)
+		require.NoError(t, err)
+		return slices.DeleteFunc(paths, func(path string) bool { return strings.Contains(path, "mended") })
+	}
+	cases := map[string][]string{"features": {recorded + "hairpin.txt", recorded + "nft-priorities.txt", recorded + "rp-filter-sysctl.txt"}}
+	for _, name := range []string{"canal", "centos", "portals"} {
+		cases[name] = append(glob("gallery/*-"+name+"*.txt"), "--network", glob("testdata/networks/" + name + ".txt")[0])
+	}
+	for name, args := range cases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			out, err := lab(append([]string{"fixes"}, args...)...)
+			require.NoError(t, err, out)
+			assert.NotContains(t, out, noFix)
+		})
+	}
+}
+
 func TestLiveTry(t *testing.T) {
 	needsKernel(t)
 	path := save(t, "whydrop bundle 1\n-- flows --\nudp a -> 127.0.0.1:53\n-- network --\nhost a\n  listen udp 53\n")

@@ -39,7 +39,7 @@ func rootCommand(k *kernels) *cobra.Command {
 	}
 	root.PersistentFlags().BoolVar(&k.alwaysQEMU, "qemu", false, "use the emulated kernel even for what the running one has")
 	root.PersistentFlags().IntVarP(&k.parallel, "jobs", "j", 8, "networks to run at once")
-	root.AddCommand(recordCommand(k), tryCommand(k), compareCommand(k),
+	root.AddCommand(recordCommand(k), tryCommand(k), fixesCommand(k), compareCommand(k),
 		&cobra.Command{Use: guest.Command, Hidden: true, RunE: func(*cobra.Command, []string) error { return guest.Serve() }})
 	return root
 }

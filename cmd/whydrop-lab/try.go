@@ -22,16 +22,9 @@ func tryCommand(k *kernels) *cobra.Command {
 		Short: "Apply commands, or else the bundle's fix, to its network, and show the verdicts before and after",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			b, err := readBundle(args[0])
+			b, err := readWithNetwork(args[0], network)
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
-			}
-			if network != "" {
-				text, err := os.ReadFile(network)
-				if err != nil {
-					return err
-				}
-				b.Network, b.NetworkLine = string(text), 1
 			}
 			if len(args) > 1 {
 				if b.Fix, err = parseCommands(args[1:]); err != nil {
@@ -58,8 +51,21 @@ func tryCommand(k *kernels) *cobra.Command {
 			return table.Flush()
 		},
 	}
-	cmd.Flags().StringVar(&network, "network", "", "a file that describes the network, for a bundle that does not")
+	cmd.Flags().StringVar(&network, "network", "", networkUsage)
 	return cmd
+}
+
+const networkUsage = "a file that describes the network, for a bundle that does not"
+
+// readWithNetwork reads a bundle, and gives it the description in another file unless that path is empty.
+func readWithNetwork(path, network string) (*scenarios.Bundle, error) {
+	b, err := readBundle(path)
+	if err != nil || network == "" {
+		return b, err
+	}
+	text, err := os.ReadFile(network)
+	b.Network, b.NetworkLine = string(text), 1
+	return b, err
 }
 
 // parseCommands reads arguments of the form "HOST$ COMMAND", each of which may span lines.

@@ -1,6 +1,9 @@
 package random
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 var accept, drop = clause{"-j ACCEPT", "accept"}, clause{"-j DROP", "drop"}
 
@@ -46,7 +49,9 @@ func (r *rule) marking() []clause {
 	return append(r.matches(), pick(r.builder, set, set,
 		both("-j MARK --or-mark %s", "meta mark set meta mark | %s", mark),
 		both("-j CONNMARK --set-mark %s", "ct mark set %s", mark),
-		clause{"-j CONNMARK --save-mark", "ct mark set meta mark"}))
+		clause{"-j CONNMARK --save-mark", "ct mark set meta mark"},
+		pick(r.builder, clause{"-j DSCP --set-dscp 8", r.header() + " dscp set cs1"},
+			clause{r.family("-j TTL --ttl-set 8", "-j HL --hl-set 8"), r.family("ip ttl set 8", "ip6 hoplimit set 8")})))
 }
 
 // untracking returns a rule for before connection tracking.
@@ -70,7 +75,7 @@ func (r *rule) translation() []clause {
 	if r.at("prerouting") && r.percent(30) {
 		list = append(list, r.device("-i", "iifname"))
 	}
-	addr, port := pick(r.builder, r.addrs...), pick(r.builder, r.ports...)
+	addr, port := pick(r.builder, slices.Concat(r.addrs, r.local)...), pick(r.builder, r.ports...)
 	dnat := both("-j DNAT --to-destination %[2]s", "dnat %s to %s", r.header(), r.withPort(addr, port))
 	return append(list, pick(r.builder, dnat, dnat, dnat,
 		both("-j DNAT --to-destination %[2]s", "dnat %s to %s", r.header(), addr),
@@ -87,5 +92,8 @@ func (r *rule) sourceNAT() []clause {
 		list = r.matches()
 	}
 	masquerade := clause{"-j MASQUERADE", "masquerade"}
+	if r.percent(15) {
+		masquerade = clause{"-j MASQUERADE --random-fully", "masquerade fully-random"}
+	}
 	return append(list, pick(r.builder, masquerade, masquerade, snat))
 }

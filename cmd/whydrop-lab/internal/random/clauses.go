@@ -124,10 +124,16 @@ func (r *rule) extra() clause {
 		{"-m set --match-set services dst,dst", r.header() + " daddr . meta l4proto . th dport @services"},
 		{"-m recent --rcheck --name seen --r" + pick(r.builder, "source", "dest"), ""},
 		{"-m recent --set --name seen", ""},
+		{"-m dscp --dscp 8", r.header() + " dscp cs1"},
+		{r.family("-m ttl --ttl-lt 10", "-m hl --hl-lt 10"), r.family("ip ttl < 10", "ip6 hoplimit < 10")},
 	}
 	if r.at("prerouting", "input", "forward") {
 		choices = append(choices, clause{"-m addrtype --dst-type LOCAL --limit-iface-in", "fib daddr . iif type local"},
 			clause{"-m pkttype --pkt-type unicast", "meta pkttype host"})
+	}
+	if r.at("forward", "postrouting") {
+		choices = append(choices, clause{"-m addrtype --src-type LOCAL --limit-iface-out", "rt " + r.header() + " nexthop " + pick(r.builder, r.addrs...)},
+			clause{"-m addrtype --dst-type UNICAST", "fib daddr . oif oif exists"})
 	}
 	if r.at("prerouting") && r.table != "nat" {
 		choices = append(choices, clause{"-m rpfilter --invert", "fib saddr . iif oif missing"},

@@ -51,6 +51,7 @@ func Kinds() []Kind {
 		{"routing", (*builder).routing},
 		{"mixed", (*builder).mixed},
 		{"ipv6", (*builder).ipv6},
+		{"addresses", (*builder).addresses},
 		{"bridge", (*builder).bridge},
 		{"gateways", (*builder).twoGateways},
 		{"mtu", (*builder).narrowPath},
@@ -97,6 +98,8 @@ type builder struct {
 	addrs, senders []string
 	ports          []int
 	services       []string
+	// local are addresses that only their owner can reach.
+	local []string
 	// sizes are given to some flows, and so is a short TTL if lowTTL is set.
 	sizes  []int
 	lowTTL bool
@@ -242,6 +245,9 @@ func (b *builder) flow(i int) sim.Flow {
 	// Two undumped machines could talk without whydrop's seeing any of it.
 	for from.undumped && slices.ContainsFunc(b.hosts, func(h *host) bool { return h.undumped && slices.Contains(h.addrs, f.To) }) {
 		f.To = pick(b, b.addrs...)
+	}
+	if len(b.local) > 0 && !from.undumped && b.percent(15) {
+		f.To = pick(b, b.local...)
 	}
 	if b.lowTTL && b.percent(20) {
 		f.TTL = b.upTo(3)

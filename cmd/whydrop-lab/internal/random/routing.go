@@ -26,7 +26,7 @@ func (b *builder) policyRouting(h *host) {
 	for i := range b.upTo(5) {
 		action := fmt.Sprint("lookup ", pick(b, routingTables...))
 		if b.percent(22) {
-			action = pick(b, "lookup main", "lookup main suppress_prefixlength 0", "lookup 10 suppress_prefixlength 0", "prohibit", "unreachable", "blackhole")
+			action = pick(b, "lookup main", "lookup main suppress_prefixlength 0", "lookup 10 suppress_prefixlength 0", "prohibit", "unreachable", "blackhole", "goto 32766")
 		}
 		h.maybe("%s rule add pref %d %s %s", b.ip(), 100*b.upTo(9)+i, b.selector(h), action)
 	}
@@ -36,7 +36,7 @@ func (b *builder) policyRouting(h *host) {
 func (b *builder) selector(h *host) string {
 	selectors := []string{
 		"from " + b.place(), "from " + pick(b, h.addrs...), "to " + b.place(), "fwmark " + b.mark(), "fwmark " + b.mark(),
-		"iif " + pick(b, h.devices...), "iif lo",
+		"iif " + pick(b, h.devices...), "iif lo", "oif " + pick(b, h.devices...),
 		fmt.Sprintf("ipproto %s dport %d", pick(b, "tcp", "udp"), pick(b, b.ports...)), "ipproto " + pick(b, "tcp", "udp"),
 	}
 	selector := pick(b, selectors...)
