@@ -31,6 +31,11 @@ func (s stack) sendError(cause *skb, m packet.Message, mtu int32) {
 	p, ok := errorFor(&cause.Packet, m, mtu)
 	if cause.way.Type == model.Local || cause.Dst.Is6() && s.Owner(cause.Dst) != nil {
 		p.Src = cause.Dst
+	} else if cause.Dst.Is6() && cause.in != nil && !s.Undumped {
+		// icmp6_send takes a source from the interface that the cause came in by, unless the way back names one.
+		if back := s.Router.Lookup(route.Key{Tuple: p.Tuple, In: route.Loopback}); back.Route == nil || !back.Route.Src.IsValid() {
+			p.Src = s.Router.Select(cause.in, p.Dst, 0).Prefix.Addr()
+		}
 	}
 	if ok {
 		s.answer(cause, p)

@@ -189,6 +189,8 @@ func put[T any](list []T, item T, same func(T) bool) []T {
 type skb struct {
 	netfilter.Buffer
 	way way
+	// in is the interface by which IP received it.
+	in *model.Interface
 	// local marks a packet made on this host, and failure is what the call that sent it returns.
 	local   bool
 	failure trace.Verdict

@@ -61,9 +61,15 @@ func (s stack) vxlanIn(b, outer *skb, dev *model.Interface) bool {
 		s.note(b, trace.Step{Cause: trace.NoTunnelPeer, In: dev, At: dev.At, Addr: outer.Dst})
 		return false
 	}
-	if !dev.Tunnel.NoLearning {
-		s.learn(lesson{about: topic{dev: dev, mac: b.SrcMAC}, addr: netip.AddrPortFrom(outer.Src, 0)})
+	if dev.Tunnel.NoLearning {
+		return true
 	}
+	// vxlan_snoop drops the frame rather than move a static entry.
+	if known := s.vxlanRemotes(dev, b.SrcMAC); b.SrcMAC != 0 && len(known) > 0 && known[0].Permanent && known[0].Remote != outer.Src {
+		s.note(b, trace.Step{Cause: trace.NoTunnel, In: dev, At: known[0].At, Addr: outer.Src})
+		return false
+	}
+	s.learn(lesson{about: topic{dev: dev, mac: b.SrcMAC}, addr: netip.AddrPortFrom(outer.Src, 0)})
 	return true
 }
 

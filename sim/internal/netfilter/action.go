@@ -31,7 +31,7 @@ func (e *evaluator) act(chain *model.Chain, op model.Op) fate {
 	case *model.Assign:
 		return e.assign(op)
 	case model.NoTrack:
-		if !e.Tracked() {
+		if !e.Tracked() && !e.Zoned {
 			e.Untrack()
 		}
 	case *model.TProxy:
@@ -146,18 +146,28 @@ func (e *evaluator) assign(op *model.Assign) fate {
 		if e.Tracked() {
 			e.Conn.Mark = uint32(v.Lo)
 		}
-	case model.CTZone:
-		e.Zone = [2]uint16{uint16(v.Lo), uint16(v.Lo)}
-	case model.CTOrigZone:
-		e.Zone[0] = uint16(v.Lo)
-	case model.CTReplyZone:
-		e.Zone[1] = uint16(v.Lo)
+	case model.CTZone, model.CTOrigZone, model.CTReplyZone:
+		e.setZone(op.Field, uint16(v.Lo))
 	case model.PacketType:
 		e.Delivery = uint8(v.Lo)
 	default:
 		e.setHeader(op.Field, v)
 	}
 	return continued
+}
+
+// setZone is nft_ct_set_zone_eval and xt_ct_target. The first rule wins, but nft's overrules an earlier notrack.
+func (e *evaluator) setZone(field model.Field, zone uint16) {
+	if e.Tracked() || e.Zoned || e.State == model.StateUntracked && e.table.Backend != model.NFTables {
+		return
+	}
+	e.State, e.Zoned = 0, true
+	if field != model.CTReplyZone {
+		e.Zone[0] = zone
+	}
+	if field != model.CTOrigZone {
+		e.Zone[1] = zone
+	}
 }
 
 func (e *evaluator) setHeader(f model.Field, v model.Value) {

@@ -23,6 +23,8 @@ type Buffer struct {
 	Conn    Conn  // a copy of its entry, if Tracked
 	IsReply bool
 	Zone    [2]uint16 // by direction
+	// Zoned says that a rule has chosen the zone, after which no other can change it or exempt the packet.
+	Zoned bool
 
 	// PhysIn and PhysOut are the bridge ports, once br_netfilter has shown the packet to the IP hooks.
 	PhysIn, PhysOut *model.Interface
