@@ -133,7 +133,7 @@ func (r *rule) extra() clause {
 	}
 	if r.at("forward", "postrouting") {
 		choices = append(choices, clause{"-m addrtype --src-type LOCAL --limit-iface-out", "rt " + r.header() + " nexthop " + pick(r.builder, r.addrs...)},
-			clause{"-m addrtype --dst-type UNICAST", "fib daddr . oif oif exists"})
+			clause{"-m addrtype --dst-type UNICAST", "fib daddr . oif type unicast"})
 	}
 	if r.at("prerouting") && r.table != "nat" {
 		choices = append(choices, clause{"-m rpfilter --invert", "fib saddr . iif oif missing"},
