@@ -12,8 +12,10 @@ func (s *Screen) inspector() *ui.Node {
 	d := &s.Dumps
 	n := ui.El("div.inspector").ID("inspector")
 	switch {
+	case s.Covered && s.ReadOnly:
+		return nil
 	case s.Covered && !d.Chosen():
-		return n.Add(Hint("Select a line to point at it."))
+		return n.Add(Hint("Select a line to edit or disable it."))
 	case d.Line.Line == 0:
 		return n.Add(Hint("Select any line to ask why it did or did not match, or to try it changed."))
 	}

@@ -139,10 +139,14 @@ func (s *Screen) quote(q sim.Quote, l look) *ui.Node {
 	if source == nil {
 		source = ui.Text("span.unpasted", "not in the paste")
 	}
+	return ui.El("div.quote", source, Quoted(q)).Class(l.class)
+}
+
+// Quoted draws a quote's text.
+func Quoted(q sim.Quote) *ui.Node {
 	shown := strings.TrimSpace(text.Display(q.Text))
 	from, to := text.Locate(shown, q.Text, q.From, q.To)
-	line := ui.El("code", unbroken(shown[:from])...).Add(ui.If(from < to, ui.El("mark.clause", unbroken(shown[from:to])...))).Add(unbroken(shown[to:])...)
-	return ui.El("div.quote", source, line).Class(l.class)
+	return ui.El("code", unbroken(shown[:from])...).Add(ui.If(from < to, ui.El("mark.clause", unbroken(shown[from:to])...))).Add(unbroken(shown[to:])...)
 }
 
 // unbroken returns a command with its options kept whole, which a browser would otherwise wrap at their hyphens.

@@ -19,6 +19,9 @@ var legNames = map[sim.Leg]string{
 	sim.LegDataReply: "Data reply", sim.LegError: "Error", sim.LegNeighbour: "Neighbour lookup",
 }
 
+// LegName names a packet of the exchange.
+func LegName(leg sim.Leg) string { return cmp.Or(legNames[leg], string(leg)) }
+
 var toneLooks = map[sim.Tone]look{sim.ToneDrop: dropLook, sim.ToneDelivery: deliveryLook, sim.ToneRewrite: rewriteLook, sim.ToneDoubt: doubtLook}
 
 func (s *Screen) pathPane() *ui.Node {
@@ -71,7 +74,7 @@ func (s *Screen) row(row session.Row) *ui.Node {
 	l, selected := toneLooks[step.Tone], row.Index == s.Path.Step
 	button := ui.El("button.step-button",
 		ui.El("span.bullet", ui.If(l.icon != "", l.icon.View())),
-		ui.El("span.where", ui.Text("span", where(step)), ui.If(step.Line > 0, ui.Text("span.line", "line "+ui.Number(step.Line)))),
+		ui.El("span.where", ui.Text("span", Where(step)), ui.If(step.Line > 0, ui.Text("span.line", "line "+ui.Number(step.Line)))),
 		Prose("span.what", step.Text),
 		ui.If(step.Missed > 0, ui.Text("span.missed", "after "+ui.Count(step.Missed, "rule")+" that did not match")),
 		list("span.changes", untold(step), func(c sim.Change) *ui.Node {
@@ -105,13 +108,13 @@ func heading(row session.Row) *ui.Node {
 		if netmap.Back(row.Leg) {
 			icon = ui.IconBack
 		}
-		leg = ui.El("span.leg", ui.Plain(cmp.Or(legNames[row.Leg], string(row.Leg))), icon.View())
+		leg = ui.El("span.leg", ui.Plain(LegName(row.Leg)), icon.View())
 	}
 	return ui.El("h3.stretch", ui.Text("span.host", row.Host), leg).ClassIf(leg != nil, "new-leg")
 }
 
-// where names a step's place in the kernel.
-func where(step sim.Step) string {
+// Where names a step's place in the kernel.
+func Where(step sim.Step) string {
 	words := []string{step.Table, step.Chain}
 	if step.Chain == "" {
 		words = []string{string(step.Kind)}

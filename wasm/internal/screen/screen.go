@@ -4,7 +4,7 @@
 //
 //	s := screen.New(session.New(client))    // client is the worker's, shared by all pages
 //	s.Open(work.FromBundle(bundle))         // s.Edit(s.Work().With...) changes it, s.Try(edit, done) runs a typed command
-//	s.Covered, s.FixedFlow = true, true     // see Options
+//	s.Covered, s.FixedFlow = true, true     // see Options and session.Session
 //	ui.El("div.mine", task, s.View())       // in its View; and it passes events on to s.Handle
 //
 // The screen fills the box that it is put in, and has three columns, two or one according to that box's width.
@@ -24,8 +24,6 @@ import (
 
 // Options say what a screen shows and allows. They may be changed at any time.
 type Options struct {
-	// Covered hides all that gives the answer away: verdict, map, path, diagnosis and the marks on lines.
-	Covered bool
 	// NoFixes hides the suggested fixes.
 	NoFixes bool
 	// FixedFlow shows the flow as text, and ReadOnly takes away line edits, commands and the receipt's corrections.

@@ -216,6 +216,9 @@ func (s *Session) EditLine(line string) {
 
 // follow selects the line that decided the selected step. If none did, it scrolls to the last line that the packet met.
 func (s *Session) follow() {
+	if s.Covered {
+		return
+	}
 	steps := s.Path.Outcome().Steps
 	for i := min(s.Path.Step, len(steps)-1); i >= 0; i-- {
 		if s.work.Text(steps[i].File) != nil {

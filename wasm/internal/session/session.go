@@ -30,6 +30,9 @@ type Session struct {
 	// OnEdit, if set, is called when the work has changed, and OnAnalysis when the engine has finished with it.
 	OnEdit, OnAnalysis func()
 
+	// Covered hides all that gives the answer away: verdict, map, path, diagnosis, the marks on lines, and the scroll to one.
+	Covered bool
+
 	// Analysis is the latest that the engine gave. While Stale, it is that of earlier work.
 	engine.Analysis
 	Stale bool
