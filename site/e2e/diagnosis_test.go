@@ -42,9 +42,13 @@ func TestEachFoundingCaseGoesFromBrokenToMended(t *testing.T) {
 		tab.Settle()
 		assert.Equal(t, string(b.Flows[0].Expect), strings.ToLower(tab.Text("#verdict")), name)
 		assert.NotEmpty(t, tab.Texts(`#map [data-is~="drop"]`), "%s: the map shows where it stops", name)
+		assert.Contains(t, tab.Text("#why"), "Cause.", name)
 
-		tab.Click("#apply-story-fix")
+		tab.ClickText(".fix button", "Try it here")
 		tab.WaitText("#comparison", "now connected")
+		if onward := tab.Texts(".branches .chip"); len(onward) > 0 {
+			tab.Click(".branches .chip:last-child") // a portal is on its own host, and its second connection leaves it
+		}
 		assert.GreaterOrEqual(t, len(tab.Texts(`#map [data-is~="box"]`)), 2, "%s: the path crosses hosts", name)
 
 		tab.Click("#mended")
@@ -152,12 +156,6 @@ func TestWhatIf(t *testing.T) {
 	tab.WaitText("#verdict", "Connected")
 	tab.Click("#reset")
 	tab.WaitText("#verdict", "Timeout")
-}
-
-func TestASuggestedFixIsTriedWithOneClick(t *testing.T) {
-	tab := browsertest.Open(t, "")
-	tab.ClickText(".fix button", "Try it here")
-	tab.WaitText("#comparison", "was timeout, now connected")
 }
 
 func TestALogLineNamesTheFlow(t *testing.T) {

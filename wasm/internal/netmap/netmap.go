@@ -2,6 +2,7 @@
 package netmap
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -51,6 +52,9 @@ func Draw(m sim.Map, o *sim.Outcome, hosts []sim.Host) Picture {
 	p.addHops(o.Steps)
 	if o.Delivered == nil {
 		p.addDestination(o.Steps, hosts)
+	}
+	for i := range p.Boxes {
+		p.Boxes[i].Label = cmp.Or(p.Boxes[i].Label, addressUsed(p.Boxes[i], o.Steps, hosts))
 	}
 	return p
 }
@@ -139,7 +143,7 @@ func (p *Picture) addDestination(steps []sim.Step, hosts []sim.Host) {
 	}
 	node := sim.Node{Name: packet.Dst}
 	for _, h := range hosts {
-		if slices.ContainsFunc(h.Addresses, func(prefix string) bool { return Address(prefix) == packet.Dst }) && p.find(node.Name) < 0 {
+		if owns(h, packet.Dst) && p.find(node.Name) < 0 {
 			node = sim.Node{Name: h.Name, Dumped: true, Label: packet.Dst}
 		}
 	}
@@ -152,10 +156,26 @@ func (p *Picture) addDestination(steps []sim.Step, hosts []sim.Host) {
 	}
 }
 
-// Address returns an address without its prefix length.
-func Address(prefix string) string {
-	address, _, _ := strings.Cut(prefix, "/")
-	return address
+// addressUsed returns an address of a box's host that its packets are from or to, or "".
+func addressUsed(b Box, steps []sim.Step, hosts []sim.Host) string {
+	for _, i := range b.Steps {
+		for _, end := range []string{steps[i].Packet.Dst, steps[i].Packet.Src} {
+			if slices.ContainsFunc(hosts, func(h sim.Host) bool { return h.Name == b.Name && owns(h, end) }) {
+				return end
+			}
+		}
+	}
+	return ""
+}
+
+func owns(h sim.Host, addr string) bool {
+	return slices.ContainsFunc(h.Addresses, func(prefix string) bool { return address(prefix) == addr })
+}
+
+// address returns an address without its prefix length.
+func address(prefix string) string {
+	addr, _, _ := strings.Cut(prefix, "/")
+	return addr
 }
 
 // Back reports whether a leg answers the sender.
@@ -181,7 +201,7 @@ func (p *Picture) Caption(box int) string {
 			return w.Left == box && w.LeftPort == port.Name || w.Right == box && w.RightPort == port.Name
 		}
 		if caption == b.Label || slices.ContainsFunc(p.Wires, drawn) {
-			caption = Address(port.Addresses[0])
+			caption = address(port.Addresses[0])
 		}
 	}
 	return caption

@@ -5,7 +5,7 @@ import (
 	"github.com/whydrop/whydrop/wasm/internal/ui"
 )
 
-var statusWords = map[sim.LineStatus]string{sim.LineMatched: "Matched.", sim.LineMissed: "Did not match.", sim.LineNotReached: "Not reached."}
+var statusWords = map[sim.LineStatus]string{sim.LineMatched: "matched", sim.LineMissed: "missed", sim.LineNotReached: "not reached"}
 
 // inspector says what became of the selected line, and lets the user change it.
 func (s *Screen) inspector() *ui.Node {
@@ -23,14 +23,22 @@ func (s *Screen) inspector() *ui.Node {
 	return n.Add(head, ui.If(d.Editing, s.lineEditor()), s.lineRemarks())
 }
 
+// editorAtFault reports whether the problem is with the line being typed. It is then told beside that line, and nothing else moves.
+func (s *Screen) editorAtFault() bool {
+	return s.Dumps.Editing && s.Problem != nil && s.Problem.Place == s.Dumps.Line && s.Result != nil
+}
+
 func (s *Screen) lineRemarks() *ui.Node {
 	d := &s.Dumps
 	n := ui.El("div.line-remarks").Attr("aria-live", "polite")
 	if !d.Chosen() {
 		return n.Add(Hint("This line decided the selected step. Select any other to ask why it did not match."))
 	}
+	if s.editorAtFault() {
+		return n.Add(Prose("p.complaint", Capital(s.Problem.Message)).ID("problem"))
+	}
 	if r := d.Report; r != nil && !s.Covered {
-		n.Add(ui.El("p.words", ui.Optional("strong", statusWords[r.Status]), Prose("span", r.Text)).ID("line-report").Attr("data-status", string(r.Status)))
+		n.Add(ui.El("p.words", ui.Optional("span.tag", statusWords[r.Status]), Prose("span", r.Text)).ID("line-report").Attr("data-status", string(r.Status)))
 	}
 	for _, remark := range s.Receipt.Diagnostics {
 		if remark.Place == d.Line {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/maxence-charriere/go-app/v9/pkg/app"
+
 	"github.com/whydrop/whydrop/wasm/internal/netmap"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
 )
@@ -38,7 +40,24 @@ func (s *Screen) Map() *ui.Node {
 	for i, b := range p.Boxes {
 		svg.Add(s.box(boxLeft(i), b, p.Caption(i)))
 	}
-	return ui.El("section.map.fades", svg).Label("Map").ID("map").Int("tabindex", 0).Int("data-boxes", min(len(p.Boxes), 6))
+	return ui.El("section.map.fades", svg).Label("Map").ID("map").Int("tabindex", 0).Int("data-boxes", min(len(p.Boxes), 6)).After(s.revealBox)
+}
+
+// revealBox scrolls a map that is wider than the screen to the host of a newly selected step.
+func (s *Screen) revealBox(view app.Value) {
+	if s.mapped == s.Path.Selected() {
+		return
+	}
+	s.mapped = s.Path.Selected()
+	box := view.Call("querySelector", `[aria-pressed="true"]`)
+	if !box.Truthy() {
+		return
+	}
+	middle := func(el app.Value) int {
+		bounds := el.Call("getBoundingClientRect")
+		return bounds.Get("left").Int() + bounds.Get("width").Int()/2
+	}
+	view.Call("scrollBy", middle(box)-middle(view), 0)
 }
 
 func svgText(spec, text string, x, y, room int) *ui.Node {

@@ -17,6 +17,7 @@ package screen
 import (
 	"strconv"
 
+	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/browser"
 	"github.com/whydrop/whydrop/wasm/internal/session"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
@@ -42,6 +43,7 @@ type Screen struct {
 
 	moreFields bool
 	focus      string         // the id of an element to focus once it is drawn
+	mapped     *sim.Step      // the selected step when the map was last scrolled
 	unrolled   map[string]int // how much of each long list was asked for
 	command    commandForm
 	works      worksForm
@@ -95,8 +97,14 @@ func (s *Screen) tabs() *ui.Node {
 		n := ui.El("button.tab", ui.Plain(name), ui.If(count > 0, ui.Text("span.count", strconv.Itoa(count))))
 		return s.place(n, p).Attr("type", "button").Aria("current", p == s.Pane).OnClick(func() { s.Show(p) })
 	}
+	// On a phone the verdict scrolls away and the tabs stay, so they carry its symbol.
+	var symbol *ui.Node
+	if s.Result != nil && !s.Covered {
+		l := verdictLook(s.Result.Verdict)
+		symbol = ui.El("span.pinned.fades", l.icon.View()).Class(l.class)
+	}
 	return ui.El("nav.tabs",
-		tab(session.PaneWhy, "Why", 0),
+		tab(session.PaneWhy, "Why", 0).Add(symbol),
 		tab(session.PanePath, "Path", 0),
 		tab(session.PaneDumps, "Dumps", 0),
 		tab(session.PaneWhatIf, "What if", s.Work().Changes()),

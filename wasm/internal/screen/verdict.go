@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/session"
@@ -121,11 +122,16 @@ func (s *Screen) branchNote() *ui.Node {
 	var via *ui.Node
 	if b.Via != nil {
 		via = ui.El("p.hint", ui.Plain(b.Via.Proxy+" makes a second connection, "), ui.Text("code", b.Via.Flow.String()), ui.Plain(". "),
-			ui.If(b.Via.Summary != b.Summary, Prose("span", b.Via.Summary)))
+			ui.If(len(b.Via.Outcomes) > 1 || !repeats(b.Via.Summary, b.Summary), Prose("span", b.Via.Summary)))
 	}
-	return Section(title, Prose("p", b.Summary), via, list("ul.conditions", b.When, func(c sim.Condition) *ui.Node {
+	return Section(title, via, Prose("p", b.Summary), list("ul.conditions", b.When, func(c sim.Condition) *ui.Node {
 		return ui.El("li", ui.Text("strong", "If "), Prose("span", c.Text))
 	}))
+}
+
+// repeats reports whether one sentence holds another.
+func repeats(whole, part string) bool {
+	return strings.Contains(strings.ToLower(whole), strings.ToLower(strings.TrimSuffix(part, ".")))
 }
 
 // comparison says what the what-if changes did to the verdict.
@@ -153,7 +159,7 @@ func (s *Screen) comparison() *ui.Node {
 
 func (s *Screen) problem() *ui.Node {
 	p := s.Problem
-	if p == nil {
+	if p == nil || s.editorAtFault() {
 		return nil
 	}
 	line, _ := s.Work().Line(p.Place)

@@ -2,7 +2,6 @@ package screen
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
@@ -22,12 +21,12 @@ func (s *Screen) whyPane() *ui.Node {
 		return n.Add(story, s.findings(), Hint("Name a flow, and its causes, suspects and fixes will be here."))
 	default:
 		return n.Add(
+			story,
 			Section("It depends on", longList(s, "questions", 4, r.Questions, s.question)),
 			s.suspects(),
 			s.branchNote(),
 			Section("Near misses", list("ul.items", o.NearMisses, s.nearMiss)),
 			ui.If(!s.NoFixes, Section("Fixes, each one tried", list("ul.items.fixes", r.Fixes, s.fix))),
-			story,
 			s.stops(o),
 			delivery(o.Delivered),
 			s.findings(),
@@ -49,7 +48,7 @@ func (s *Screen) stops(o *sim.Outcome) *ui.Node {
 			show = ui.Button("link", "Show the step", func() { s.showStep(stop.Step) })
 		}
 		n := ui.El("li", ui.El("p.tags", ui.Text("strong", legNames[stop.Leg]+on(stop.Host)), ui.Text("span.tag", stop.Reason), show))
-		if len(o.Stops) > 0 && stop == o.Stops[0] && strings.Contains(s.Result.Summary, strings.TrimSuffix(stop.Text, ".")) {
+		if len(o.Stops) > 0 && stop == o.Stops[0] && repeats(s.Result.Summary, stop.Text) {
 			return n // the verdict has said it, and quoted the line
 		}
 		return n.Add(Prose("p", stop.Text), s.quote(stop.Quote, dropLook))
@@ -85,11 +84,17 @@ func (s *Screen) fix(f sim.Fix) *ui.Node {
 		ui.El("p.tags",
 			ui.If(!s.ReadOnly, ui.Button("primary.small", "Try it here", func() { s.Edit(s.Work().WithEdits(f.Edits...)) })),
 			ui.Text("span.hint", "gives"), Badge(f.Verdict)),
-		list("ul.side-effects", f.Changes, func(e sim.Expectation) *ui.Node {
-			return ui.El("li.tags", ui.Plain("Also makes"), ui.Text("code", e.Flow.String()), Badge(e.Expect))
-		}),
+		sideEffects(f.Changes),
 		Hint(f.Lasting),
 		ui.If(len(f.Undo) > 0, ui.El("details", ui.Text("summary", "To take it back"), Commands(f.Undo))))
+}
+
+// sideEffects lists the other flows whose verdict a fix changes.
+func sideEffects(changes []sim.Expectation) *ui.Node {
+	flows := list("ul.side-effects", changes, func(e sim.Expectation) *ui.Node {
+		return ui.El("li", ui.Text("code", e.Flow.String()), Badge(e.Expect))
+	})
+	return ui.If(flows != nil, ui.El("details", ui.Text("summary", "It also changes "+ui.Count(len(changes), "saved flow")), flows))
 }
 
 // Commands draws the commands of some edits.
