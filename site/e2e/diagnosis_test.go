@@ -33,7 +33,8 @@ func TestPastedDumpsGiveTheVerdictAndItsCause(t *testing.T) {
 
 func TestEachFoundingCaseGoesFromBrokenToMended(t *testing.T) {
 	tab := browsertest.Open(t, "/examples")
-	for _, name := range []string{"canal-hairpin", "centos8-nftables", "portals-stale", "portals-overlap", "gce-ipip"} {
+	// The hosts that each mended path meets. A portal leads to a proxy on the sender's own.
+	for name, hosts := range map[string]int{"canal-hairpin": 2, "centos8-nftables": 3, "portals-stale": 1, "portals-overlap": 3, "gce-ipip": 4} {
 		b, err := scenarios.Find(name)
 		require.NoError(t, err)
 		tab.Go("/examples")
@@ -46,10 +47,7 @@ func TestEachFoundingCaseGoesFromBrokenToMended(t *testing.T) {
 
 		tab.ClickText(".fix button", "Try it here")
 		tab.WaitText("#comparison", "now connected")
-		if onward := tab.Texts(".branches .chip"); len(onward) > 0 {
-			tab.Click(".branches .chip:last-child") // a portal is on its own host, and its second connection leaves it
-		}
-		assert.GreaterOrEqual(t, len(tab.Texts(`#map [data-is~="box"]`)), 2, "%s: the path crosses hosts", name)
+		assert.Len(t, tab.Texts(`#map [data-is~="box"]`), hosts, name)
 
 		tab.Click("#mended")
 		tab.WaitGone("#comparison")
