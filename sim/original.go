@@ -7,8 +7,8 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/paste"
 )
 
-// originals has the lines of each file as they were given, after any LineEdits. A file is split when it is first asked for.
-type originals map[string]func() []string
+// originals finds the lines of each file as they were given, after any LineEdits. A file is indexed when it is first asked for.
+type originals map[string]func(number int) (string, bool)
 
 func newOriginals(input Input) originals {
 	all := originals{}
@@ -16,15 +16,19 @@ func newOriginals(input Input) originals {
 		if all[f.Name] != nil {
 			continue
 		}
-		all[f.Name] = sync.OnceValue(func() []string {
-			lines := paste.SplitLines(f.Text)
-			for _, e := range input.LineEdits {
-				if e.File == f.Name && e.Line >= 1 && e.Line <= len(lines) {
-					lines[e.Line-1] = e.Text
-				}
+		index, edited := sync.OnceValue(func() *paste.Index { return paste.NewIndex(f.Text) }), map[int]string{}
+		for _, e := range input.LineEdits {
+			if e.File == f.Name {
+				edited[e.Line] = e.Text
 			}
-			return lines
-		})
+		}
+		all[f.Name] = func(number int) (string, bool) {
+			line, ok := index().Line(number)
+			if text, isEdited := edited[number]; ok && isEdited {
+				return text, true
+			}
+			return line, ok
+		}
 	}
 	return all
 }
@@ -34,9 +38,5 @@ func (n *Network) line(at model.Span) (string, bool) {
 	if at.Origin() != model.Pasted || n.originals[at.Source.Name] == nil {
 		return "", false
 	}
-	lines := n.originals[at.Source.Name]()
-	if at.Line < 1 || int(at.Line) > len(lines) {
-		return "", false
-	}
-	return lines[at.Line-1], true
+	return n.originals[at.Source.Name](int(at.Line))
 }

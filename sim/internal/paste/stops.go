@@ -15,7 +15,7 @@ func (s *scanner) findStops() {
 			continue
 		}
 		line := trimIndent(s.lines[i].Text)
-		if line == "" || s.traits[i]&marked == 0 && (line[0] == ':' || strings.HasPrefix(line, "-A ")) {
+		if line == "" || s.traits[i]&marked == 0 && isBulk(line) {
 			continue
 		}
 		if isBanner(line) && announces(line) {
@@ -44,6 +44,19 @@ func (s *scanner) findStops() {
 		}
 		i += c.lines - 1
 	}
+}
+
+// isBulk knows at a glance the lines that large rule sets are made of. None of them ends a dump.
+func isBulk(line string) bool {
+	if line[0] == ':' || line == "}" {
+		return true
+	}
+	for _, start := range [...]string{"-A ", "chain ", "ip saddr ", "ip daddr ", "meta "} {
+		if strings.HasPrefix(line, start) {
+			return true
+		}
+	}
+	return false
 }
 
 // announces reports whether a banner names a host or a command, which "--- snip ---" does not.
