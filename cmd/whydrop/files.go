@@ -118,7 +118,7 @@ func deferCollection(files []sim.File) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	const floor, multiple = 48 << 20, 8
+	const floor, multiple = 64 << 20, 8
 	size := 0
 	for _, f := range files {
 		size += len(f.Text)

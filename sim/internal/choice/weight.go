@@ -106,13 +106,16 @@ func (s *Space) branch(question int32, children []ref) ref {
 	}
 	r, ok := s.branches[string(s.key)]
 	if !ok {
-		r = s.grow(node{question: question, children: children})
+		r = s.grow(node{question: question, children: slices.Clone(children)})
 		s.branches[string(s.key)] = r
 	}
 	return r
 }
 
 func (s *Space) grow(n node) ref {
+	if len(s.nodes) == cap(s.nodes) {
+		s.nodes = slices.Grow(s.nodes, len(s.nodes)) // append would grow a long slice by a quarter
+	}
 	s.nodes = append(s.nodes, n)
 	return ref(len(s.nodes) - 1)
 }
@@ -138,9 +141,9 @@ func (s *Space) apply(op operation) ref {
 		return op.b
 	}
 	top := max(a.question, b.question)
-	children := make([]ref, len(s.questions[top].Answers))
-	for answer := range children {
-		children[answer] = s.apply(operation{op.add, s.child(op.a, top, answer), s.child(op.b, top, answer)})
+	children := make([]ref, 0, 4)
+	for answer := range s.questions[top].Answers {
+		children = append(children, s.apply(operation{op.add, s.child(op.a, top, answer), s.child(op.b, top, answer)}))
 	}
 	r := s.branch(top, children)
 	s.applied[op] = r

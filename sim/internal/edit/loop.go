@@ -46,23 +46,17 @@ func onlyBaseChainsDiffer(old, t *model.Table) bool {
 	return maps.Equal(old.Sets, t.Sets) && slices.EqualFunc(old.Chains, t.Chains, func(a, b *model.Chain) bool { return a == b || b.Base != nil })
 }
 
-// A jump leads to a node of a table's graph.
-type jump struct {
-	to   int32
-	rule *model.Rule
-}
-
 // A graph has a node for each chain and then one for each named verdict map, so that a map used by many rules is walked once.
 type graph struct {
 	table   *model.Table
-	jumps   []jump
+	jumps   []int32 // the nodes that they lead to
 	first   []int32 // node n has jumps[first[n]:first[n+1]]
 	maps    []*model.Set
 	mapNode map[*model.Set]int32
 }
 
 func newGraph(t *model.Table) *graph {
-	g := &graph{table: t, first: make([]int32, 1, len(t.Chains)+1), jumps: make([]jump, 0, len(t.Chains)), mapNode: map[*model.Set]int32{}}
+	g := &graph{table: t, first: make([]int32, 1, len(t.Chains)+1), jumps: make([]int32, 0, 3*len(t.Chains)), mapNode: map[*model.Set]int32{}}
 	for _, c := range t.Chains {
 		for i := range c.Rules {
 			g.addRule(&c.Rules[i])
@@ -71,7 +65,7 @@ func newGraph(t *model.Table) *graph {
 	}
 	for _, set := range g.maps {
 		for _, e := range set.Elements {
-			g.addVerdict(e.Verdict, nil)
+			g.addVerdict(e.Verdict)
 		}
 		g.first = append(g.first, int32(len(g.jumps)))
 	}
@@ -82,7 +76,7 @@ func (g *graph) addRule(r *model.Rule) {
 	for _, c := range r.Clauses {
 		switch op := c.Op.(type) {
 		case *model.Verdict:
-			g.addVerdict(op, r)
+			g.addVerdict(op)
 		case *model.VerdictMap:
 			set := g.table.Set(op.Map)
 			if set == nil {
@@ -92,17 +86,17 @@ func (g *graph) addRule(r *model.Rule) {
 				g.mapNode[set] = int32(len(g.table.Chains) + len(g.maps))
 				g.maps = append(g.maps, set)
 			}
-			g.jumps = append(g.jumps, jump{to: g.mapNode[set], rule: r})
+			g.jumps = append(g.jumps, g.mapNode[set])
 		}
 	}
 }
 
-func (g *graph) addVerdict(v *model.Verdict, r *model.Rule) {
+func (g *graph) addVerdict(v *model.Verdict) {
 	if v == nil || v.Kind != model.Jump && v.Kind != model.Goto {
 		return
 	}
 	if to, ok := g.table.ChainIndex(v.Chain); ok {
-		g.jumps = append(g.jumps, jump{to: int32(to), rule: r})
+		g.jumps = append(g.jumps, int32(to))
 	}
 }
 
@@ -125,7 +119,7 @@ func FindLoop(t *model.Table) *Loop {
 				state[top.node], path = done, path[:len(path)-1]
 				continue
 			}
-			to := g.jumps[top.next].to
+			to := g.jumps[top.next]
 			top.next++
 			switch state[to] {
 			case onPath:
@@ -142,9 +136,19 @@ func (g *graph) loop(cycle []visit) *Loop {
 	l := &Loop{Table: g.table.Name}
 	for _, v := range cycle {
 		if int(v.node) < len(g.table.Chains) {
-			l.Chains, l.At = append(l.Chains, g.table.Chains[v.node].Name), g.jumps[v.next-1].rule.At
+			l.Chains, l.At = append(l.Chains, g.table.Chains[v.node].Name), g.ruleOf(v).At
 		}
 	}
 	l.Chains = append(l.Chains, l.Chains[0])
 	return l
+}
+
+// ruleOf returns the rule that makes the jump last taken from a chain. It counts them again, so that no graph need keep its rules.
+func (g *graph) ruleOf(v visit) *model.Rule {
+	again, rules := graph{table: g.table, mapNode: g.mapNode}, g.table.Chains[v.node].Rules
+	for i := 0; ; i++ {
+		if again.addRule(&rules[i]); len(again.jumps) >= int(v.next-g.first[v.node]) {
+			return &rules[i]
+		}
+	}
 }
