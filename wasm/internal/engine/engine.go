@@ -42,6 +42,8 @@ func (e *Engine) answer(req Request, res *Response, progress func(Response)) (er
 		res.Exported = []byte(exported) // as bytes, for a paste need not be valid UTF-8
 	case req.Share != nil:
 		res.Shared, err = share(req.Work, *req.Share)
+	case req.Course != nil:
+		res.Course, err = req.Course.answer(req.Work)
 	default:
 		res.Analysis, err = e.analyse(req.Work, progress)
 	}

@@ -18,6 +18,8 @@ type Request struct {
 	Export Export `json:"export,omitempty"`
 	// Share wants a permalink, as Shared.
 	Share *Share `json:"share,omitempty"`
+	// Course wants something done for a workshop.
+	Course *CourseRequest `json:"course,omitempty"`
 }
 
 // A Grep is a search in one file.
@@ -35,6 +37,7 @@ type Response struct {
 	Lines    []int           `json:"lines,omitempty"`
 	Exported []byte          `json:"exported,omitempty"`
 	Shared   *Shared         `json:"shared,omitempty"`
+	Course   CourseResponse  `json:"course,omitzero"`
 }
 
 // An Analysis is all that the engine says about some work.

@@ -1,0 +1,122 @@
+// Package desk is the trainer's page: a course as text, its mistakes by line, and the ways to try it and hand it out.
+package desk
+
+import (
+	"strings"
+	"time"
+
+	"github.com/whydrop/whydrop/scenarios"
+	"github.com/whydrop/whydrop/scenarios/course"
+	"github.com/whydrop/whydrop/wasm/internal/engine"
+	"github.com/whydrop/whydrop/wasm/internal/screen"
+	"github.com/whydrop/whydrop/wasm/internal/session"
+	"github.com/whydrop/whydrop/wasm/internal/ui"
+	"github.com/whydrop/whydrop/wasm/internal/workshop/projector"
+)
+
+// pause is how long typing must stop before the course is validated, which traces every exercise.
+const pause = 500 * time.Millisecond
+
+// A Desk holds the course that a trainer is writing.
+type Desk struct {
+	client *engine.Client
+	text   string
+	keep   func(text string)
+	// replaced is the text that a file or a copy took the place of.
+	replaced string
+
+	// checked is what the worker said of the text, or nil until it has.
+	checked *engine.CourseResponse
+	topics  struct{ check, draft engine.Topic }
+	problem string
+
+	diagnosis    *session.Session
+	draftProblem string
+	projector    projector.Projector
+
+	goToLine int // of the editor, once it is drawn
+}
+
+// New returns a desk with a text on it. Keep is given the text whenever it changes.
+func New(client *engine.Client, text string, keep func(string)) *Desk {
+	return &Desk{client: client, text: text, keep: keep}
+}
+
+// Text returns the course as it is written.
+func (d *Desk) Text() string { return d.text }
+
+// Offer brings a diagnosis to the desk, to be made into an exercise or projected.
+func (d *Desk) Offer(diagnosis *session.Session) { d.diagnosis, d.draftProblem = diagnosis, "" }
+
+// Open is called when the desk comes to the front.
+func (d *Desk) Open() {
+	if d.projector = (projector.Projector{}); d.checked == nil {
+		d.check()
+	}
+}
+
+// Replace puts another course on the desk. The one that was there can be brought back.
+func (d *Desk) Replace(text string) {
+	d.replaced = d.text
+	d.set(strings.ReplaceAll(text, "\r\n", "\n"))
+	d.check()
+}
+
+func (d *Desk) set(text string) {
+	d.text, d.checked, d.problem = text, nil, ""
+	d.topics.check.Drop()
+	d.keep(text)
+}
+
+func (d *Desk) typed(text string) {
+	d.set(text)
+	ui.Later(pause, func() {
+		if d.text == text && d.checked == nil {
+			d.check()
+		}
+	})
+}
+
+func (d *Desk) blank() bool { return strings.TrimSpace(d.text) == "" }
+
+func (d *Desk) check() {
+	if d.blank() {
+		return
+	}
+	d.client.Ask(&d.topics.check, engine.Request{Course: &engine.CourseRequest{Text: d.text}}, func(res engine.Response) {
+		if d.checked = &res.Course; res.Problem != nil {
+			d.problem = screen.Capital(res.Problem.Error())
+		}
+	})
+}
+
+// draft adds the diagnosis to the end of the course, as an exercise of a kind.
+func (d *Desk) draft(kind course.Kind) {
+	d.client.Ask(&d.topics.draft, engine.Request{Work: d.diagnosis.Work(), Course: &engine.CourseRequest{Draft: kind}}, func(res engine.Response) {
+		if d.draftProblem = ""; res.Problem != nil {
+			d.draftProblem = screen.Capital(res.Problem.Error()) + "."
+			return
+		}
+		head := asCourse(d.text)
+		d.set(head + strings.TrimPrefix(format(course.Exercise{Source: res.Course.Drafted}), format()))
+		d.goToLine = strings.Count(head, "\n") + 1
+		d.check()
+	})
+}
+
+// format writes a new course. It has no name, so that a learner's progress goes by the title that it is given.
+func format(exercises ...course.Exercise) string {
+	return (&course.Course{Title: "My course", Exercises: exercises}).Format()
+}
+
+// asCourse returns a text that an exercise can be added to. A lone exercise becomes the first of a new course.
+func asCourse(text string) string {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return format() + "\n"
+	case scenarios.IsBundle(text):
+		return format(course.Exercise{Source: strings.TrimLeft(text, "\ufeff \t\n")})
+	default:
+		return strings.TrimSuffix(text, "\n") + "\n"
+	}
+}

@@ -1,0 +1,93 @@
+package lesson
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whydrop/whydrop/scenarios/course"
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/engine"
+)
+
+func start(e *course.Exercise, r *course.Record) *Lesson {
+	return New(engine.Local(), e, *r, func(kept course.Record) { *r = kept })
+}
+
+func drawn(l *Lesson) string { return l.View(nil, "Next", "/").HTML() }
+
+// give answers as a learner would.
+func give(l *Lesson, a course.Answer) {
+	switch l.Kind {
+	case course.Predict:
+		l.answer(a)
+	case course.Point:
+		l.screen.SelectLine(a.Place)
+		l.point()
+	case course.Choose:
+		for _, command := range a.Commands {
+			l.run(command)
+		}
+	case course.Mend:
+		l.screen.Edit(l.screen.Work().WithEdits(a.Edits...))
+	}
+}
+
+func TestEveryExerciseStartsCoveredAndIsSolvedAndResumed(t *testing.T) {
+	for _, e := range course.Builtin().Exercises {
+		t.Run(e.Name, func(t *testing.T) {
+			var record course.Record
+			l := start(&e, &record)
+			for _, giveaway := range []string{`id="verdict"`, `id="map"`, `id="selected-line"`, `id="solution"`, "data-at", "step-button", `class="reason"`, "stops the packet"} {
+				assert.NotContains(t, drawn(l), giveaway)
+			}
+			assert.Zero(t, l.screen.Dumps.Top, "the view does not scroll to the answer")
+
+			solution, err := e.Solution()
+			require.NoError(t, err)
+			give(l, solution)
+			require.True(t, record.Passed, "%s %s", l.marking.Text, l.problem)
+			for _, l := range []*Lesson{l, start(&e, &record)} {
+				assert.True(t, l.marking.Pass)
+				assert.Contains(t, drawn(l), `id="verdict"`)
+				assert.Contains(t, drawn(l), `id="solution"`)
+			}
+
+			l.startOver()
+			assert.NotContains(t, drawn(l), `id="verdict"`)
+			assert.True(t, record.Passed)
+		})
+	}
+}
+
+func TestTheSolutionComesAfterTheHintsAndIsNoPass(t *testing.T) {
+	for _, name := range []string{"which-hook", "first-match", "two-firewalls", "replies"} {
+		var record course.Record
+		l := start(course.Builtin().Exercise(name), &record)
+		for range l.Hints {
+			assert.NotContains(t, drawn(l), "show-solution", name)
+			l.showHint()
+		}
+		assert.Contains(t, drawn(l), "show-solution", name)
+		l.showSolution()
+		assert.NotZero(t, l.solution, name)
+		assert.Contains(t, drawn(l), `id="verdict"`, name)
+		assert.False(t, record.Passed, name)
+	}
+}
+
+func TestAHalfTypedRuleIsNotMarked(t *testing.T) {
+	l := start(course.Builtin().Exercise("replies"), new(course.Record))
+	file := l.screen.Work().Files[0]
+	l.screen.SelectLine(sim.Place{File: file.Name, Line: file.Text.Grep("-A ")[0]})
+	l.screen.EditLine("-A INPUT -p tcp --dport")
+	assert.Contains(t, drawn(l), "This cannot be marked")
+	assert.Empty(t, l.marking.Goals)
+}
+
+func TestARecordOfAnOlderExerciseStillOpens(t *testing.T) {
+	l := start(course.Builtin().Exercise("two-firewalls"), &course.Record{Hints: 99, Answer: course.Answer{Commands: []int{99, -1}}})
+	assert.Empty(t, l.problem)
+	assert.Contains(t, drawn(l), "show-solution")
+}
