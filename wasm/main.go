@@ -13,6 +13,7 @@ import (
 	"github.com/whydrop/whydrop/wasm/internal/playground"
 	"github.com/whydrop/whydrop/wasm/internal/shell"
 	"github.com/whydrop/whydrop/wasm/internal/worker"
+	"github.com/whydrop/whydrop/wasm/internal/workshop"
 )
 
 func main() {
@@ -42,5 +43,7 @@ func deferCollection(limit int64) {
 // pages lists the site's pages, in the order of their links in the header.
 func pages(client *engine.Client) (*shell.Shell, *playground.Playground) {
 	home := playground.New(client)
-	return shell.New(home), home
+	courses := workshop.New(client)
+	home.Teach, home.TakeCourse = courses.Teach, courses.TakeCourse
+	return shell.New(home, courses), home
 }

@@ -81,6 +81,7 @@ func (p *Playground) takeFiles(files []work.File, err error) {
 	case err != nil:
 		p.complain(err.Error())
 	case len(files) == 0:
+	case len(files) == 1 && p.TakeCourse != nil && p.TakeCourse(files[0].Text.String()):
 	case isBundle(files):
 		p.importBundle(files[0])
 	case d.open && d.editing != "":

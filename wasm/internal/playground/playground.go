@@ -38,6 +38,10 @@ func (d *desk) keep(r work.Record) {
 
 // A Playground is the page. It has a desk for the user's own work and one for visits.
 type Playground struct {
+	// Teach, if set, makes an exercise of a diagnosis. TakeCourse, if set, opens a text that is a course, and reports whether it is.
+	Teach      func(*session.Session)
+	TakeCourse func(text string) bool
+
 	own, guest desk
 	// front is the desk shown. If it is nil, the gallery is, or else the reason why a route failed.
 	front   *desk

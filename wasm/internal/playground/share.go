@@ -137,6 +137,7 @@ func (p *Playground) otherForms() *ui.Node {
 		ui.El("p.tags",
 			ui.If(traced, s.ExportButton("", "Copy as Markdown", engine.ExportMarkdown)),
 			ui.If(traced && len(s.Path.Outcome().Steps) > 0, ui.Button("", "Download the packets (.pcap)", capture).ID("download-capture")),
-			ui.Button("", "Download it all as a bundle", bundle).ID("download-bundle")),
+			ui.Button("", "Download it all as a bundle", bundle).ID("download-bundle"),
+			ui.If(traced && p.Teach != nil, ui.Button("", "Teach with it", func() { p.Teach(s.Session) }).ID("teach"))),
 		ui.Complaint(p.share.captureProblem))
 }
