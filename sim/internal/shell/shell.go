@@ -72,7 +72,7 @@ func (s *Script) run(text string, statements []statement, depth int) ([]Pipeline
 			}
 			found, err = s.loop(text, statements[i:i+n], depth)
 		} else {
-			for then := statements[i].then; then == "|" || then == "|&"; n++ {
+			for then := statements[i].then; (then == "|" || then == "|&") && i+n < len(statements); n++ {
 				then = statements[i+n].then
 			}
 			found, err = s.pipeline(text, statements[i:i+n], depth)

@@ -104,6 +104,7 @@ func TestJoinIsReadBackByARealShell(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(`A=1; for p in $A "b c"; do sudo sh -c "x $p" | y > z 2>&1; done || ip -n a b`)
+	f.Add("for p in a; do b | done | c")
 	f.Fuzz(func(t *testing.T, text string) {
 		pipelines, _ := Parse(text)
 		for _, p := range pipelines {
