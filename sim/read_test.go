@@ -90,15 +90,17 @@ func TestAPromptGluedToAnOutput(t *testing.T) {
 func TestDumpsInOddPlaces(t *testing.T) {
 	open := strings.Replace(oneRule, "-A INPUT -p tcp --dport 22 -j DROP\n", "", 1)
 	for name, c := range map[string]struct{ text, want string }{
-		"several commands in a line": {"$ ip r; echo; iptables-save\n" + twoRoutes + "\n" + oneRule, "host 1 2"},
-		"glued to a sentence":        {"My routes: " + twoRoutes + "These are my rules." + oneRule, "host 1 2"},
-		"run together into one line": {"$ iptables-save " + strings.ReplaceAll(oneRule, "\n", " ") + "\n" + strings.ReplaceAll(twoRoutes, "\n", " "), "host 1 2"},
-		"numbered by grep":           {"$ iptables-save | grep -n 22\n5:-A INPUT -p tcp --dport 22 -j DROP\n", "host 1 0"},
-		"in a log with times":        {strings.ReplaceAll("\n"+oneRule, "\n", "\n2024-05-01T10:00:00.1234567Z "), "host 1 0"},
-		"named by a placeholder":     {addrOf("[PUBLIC IP]/24"), "host 0 0 [PUBLIC IP]/24"},
-		"a later dump wins":          {oneRule + "Now I have:\n" + open, "host 0 0"},
-		"advice does not":            {oneRule + "I think that it should be:\n" + open, "host 1 0"},
-		"nor does a stored file":     {"$ iptables-save\n" + oneRule + "$ cat /etc/iptables/rules.v4\n" + open, "host 1 0"},
+		"several commands in a line":      {"$ ip r; echo; iptables-save\n" + twoRoutes + "\n" + oneRule, "host 1 2"},
+		"glued to a sentence":             {"My routes: " + twoRoutes + "These are my rules." + oneRule, "host 1 2"},
+		"run together into one line":      {"$ iptables-save " + strings.ReplaceAll(oneRule, "\n", " ") + "\n" + strings.ReplaceAll(twoRoutes, "\n", " "), "host 1 2"},
+		"policy rules after routes":       {twoRoutes + "0:\tfrom all lookup local\n32766:\tfrom all lookup main\n", "host 0 2"},
+		"an unindented set with comments": {"table ip t {\nchain c {\ntcp dport {\n" + strings.Repeat("22, # ssh\n", 9) + "80 # web\n} accept\ndrop\n}\n}\n", "host 2 0"},
+		"numbered by grep":                {"$ iptables-save | grep -n 22\n5:-A INPUT -p tcp --dport 22 -j DROP\n", "host 1 0"},
+		"in a log with times":             {strings.ReplaceAll("\n"+oneRule, "\n", "\n2024-05-01T10:00:00.1234567Z "), "host 1 0"},
+		"named by a placeholder":          {addrOf("[PUBLIC IP]/24"), "host 0 0 [PUBLIC IP]/24"},
+		"a later dump wins":               {oneRule + "Now I have:\n" + open, "host 0 0"},
+		"advice does not":                 {oneRule + "I think that it should be:\n" + open, "host 1 0"},
+		"nor does a stored file":          {"$ iptables-save\n" + oneRule + "$ cat /etc/iptables/rules.v4\n" + open, "host 1 0"},
 	} {
 		r := mustRead(t, pasteOf(c.text)).Receipt()
 		assert.Equal(t, c.want, hostsOf(r), name)

@@ -173,6 +173,7 @@ func FuzzReadAndTrace(f *testing.F) {
 		f.Add("me@gw:~$ " + command + "\n" + output)
 	}
 	f.Add("On node1:\n> ```\n> # docker exec -it db sh\n> / # ip a\n" + addrOf("x.8.9.2/24") + "I tried:\nfor p in 1 2; do iptables –A INPUT; done\n" + twoRoutes + oneRule)
+	f.Add("\\    inet 10.0.0.2/24 scope global eth0\n" + twoRoutes)
 	f.Fuzz(func(t *testing.T, text string) {
 		n, err := Read(pasteOf(text))
 		if err != nil {

@@ -235,8 +235,11 @@ func readCounters(w *listing.Words) {
 func labelOf(text string) string {
 	text, _, _ = strings.Cut(text, `\`)
 	words := strings.Fields(text)
+	if len(words) < 5 || words[0] != "inet" {
+		return ""
+	}
 	last := words[len(words)-1]
-	if words[0] != "inet" || len(words) < 5 || words[len(words)-2] == "scope" || readAddressOption(new(model.Address), last, listing.NewWords(nil)) {
+	if words[len(words)-2] == "scope" || readAddressOption(new(model.Address), last, listing.NewWords(nil)) {
 		return ""
 	}
 	name, _, _ := strings.Cut(last, ":")

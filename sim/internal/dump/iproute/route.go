@@ -52,6 +52,9 @@ func routeGrammar(w *listing.Words, above *routeSpec) (r routeSpec, ok bool) {
 	if dst != "default" && (!strings.ContainsAny(dst, ".:") || !listing.Only(dst, "0123456789abcdef.:/")) {
 		return r, false
 	}
+	if priority, ok := strings.CutSuffix(dst, ":"); ok && listing.Digits(priority) { // a line of `ip rule`
+		return r, false
+	}
 	probe := *w
 	probe.Next()
 	next := probe.Peek()

@@ -49,8 +49,10 @@ func extent(b *dump.Block) int {
 			return end // prose stands between two dumps
 		}
 		depth, end, strange = nesting(depth, line), i+1, 0
-		last := line[len(line)-1]
-		inList = last == ',' || last == '\\'
+		code, _, _ := strings.Cut(line, " #")
+		code = trim(code)
+		last := code[len(code)-1]
+		inList = last == ',' || last == '\\' || last == '{' && depth > 2
 	}
 	return end
 }
