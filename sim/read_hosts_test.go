@@ -10,6 +10,9 @@ const podsListing = "NAME    READY   STATUS    RESTARTS   AGE\nweb-1   1/1     R
 
 func TestHostsOfOnePaste(t *testing.T) {
 	a, b := addrOf("10.0.0.2/24"), addrOf("10.0.0.3/24")
+	addr6 := func(addr string) string {
+		return "2: eth0: <BROADCAST,UP> mtu 1500\n    inet6 " + addr + "/64 scope global\n"
+	}
 	const podRoute = "default via 169.254.1.1 dev eth0\n"
 	for name, c := range map[string]struct{ text, want string }{
 		"prompts":                 {"root@a:~# ip a\n" + a + "[me@b ~]$ ip a\n" + b + "root@a:/etc# iptables-save\n" + oneRule, "a 1 0 10.0.0.2/24; b 0 0 10.0.0.3/24"},
@@ -37,6 +40,8 @@ func TestHostsOfOnePaste(t *testing.T) {
 		"tail of several files": {"==> n1.txt <==\n" + oneRule + "\n==> n2.txt <==\n" + oneRule, "n1 1 0; n2 1 0"},
 		"all namespaces":        {"# ip -all netns exec ip r\n\nnetns: blue\n" + twoRoutes + "\nnetns: red\n" + podRoute, "blue 0 2; red 0 1"},
 		"owners":                {"The router's rules:\n" + oneRule + "Routing table of server B:\n" + twoRoutes, "router 1 0; server-b 0 2"},
+		"IPv6 addresses":        {addr6("2001:db8::2") + "\nAnd the other has:\n" + addr6("2001:db8::3"), "host 0 0 2001:db8::2/64; host-2 0 0 2001:db8::3/64"},
+		"a family at a time":    {"$ ip -4 a\n" + a + "$ ip -6 a\n" + addr6("2001:db8::2"), "host 0 0 10.0.0.2/24 2001:db8::2/64"},
 		"before and after":      {"Before:\n" + oneRule + "After:\n" + oneRule, "host 1 0"},
 		"addresses":             {a + oneRule + "\nThe other one has:\n" + b + oneRule, "host 1 0 10.0.0.2/24; host-2 1 0 10.0.0.3/24"},
 		"addresses after rules": {oneRule + a + oneRule + b, "host 1 0 10.0.0.2/24; host-2 1 0 10.0.0.3/24"},

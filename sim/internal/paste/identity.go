@@ -60,22 +60,24 @@ func (g *group) contradicts(other *group) bool {
 	for device, addrs := range ours {
 		if others := theirs[device]; len(others) > 0 && slices.ContainsFunc(addrs, func(addr netip.Addr) bool { return slices.Contains(others, addr) }) {
 			same++
-		} else if len(others) > 0 {
+		} else if slices.ContainsFunc(others, func(addr netip.Addr) bool { return addr.Is4() == addrs[0].Is4() }) {
 			different++
 		}
 	}
 	// Hosts often share an address (docker0's, a hypervisor's NAT), so one card that differs outweighs those that agree.
-	return different > 0 || same == 0 && listsAll(a) && listsAll(b)
+	return different > 0 || same == 0 && listAll(a, b)
 }
 
-func listsAll(h *model.Host) bool { return h.Shown.Has(model.ShownAddrs4) && h.Interface("lo") != nil }
+func listAll(a, b *model.Host) bool {
+	return (a.Shown & b.Shown).Has(model.ShownAddrs4) && a.Interface("lo") != nil && b.Interface("lo") != nil
+}
 
-// ownAddresses returns a host's IPv4 addresses by interface, from its addresses and from the sources of its routes.
+// ownAddresses returns a host's addresses by interface, from its addresses and from the sources of its routes.
 func ownAddresses(h *model.Host) map[string][]netip.Addr {
 	const enough = 16
 	own := map[string][]netip.Addr{}
 	add := func(device string, addr netip.Addr) {
-		if addr.Is4() && !addr.IsLoopback() && len(own[device]) < enough && !slices.Contains(own[device], addr) {
+		if (addr.Is4() && !addr.IsLoopback() || addr.IsGlobalUnicast()) && len(own[device]) < enough && !slices.Contains(own[device], addr) {
 			own[device] = append(own[device], addr)
 		}
 	}
