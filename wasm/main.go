@@ -23,21 +23,16 @@ func main() {
 		site.Open("")
 		fmt.Print(site.View().HTML())
 	case !browser.Document().Truthy():
-		deferCollection(1 << 30)
 		worker.Serve()
 	default:
-		deferCollection(256 << 20)
+		// WebAssembly has one thread, so collecting garbage is all waiting. It is done seldom while memory is plentiful.
+		debug.SetGCPercent(1000)
+		debug.SetMemoryLimit(256 << 20)
 		client := worker.Start()
 		site, home := pages(client)
 		home.Load()
 		site.Run(client.Idle)
 	}
-}
-
-// deferCollection lets garbage pile up towards a limit in bytes. WebAssembly has one thread, so collecting it is all waiting.
-func deferCollection(limit int64) {
-	debug.SetGCPercent(1000)
-	debug.SetMemoryLimit(limit)
 }
 
 // pages lists the site's pages, in the order of their links in the header.

@@ -24,6 +24,9 @@ type Node struct {
 	handlers []handler
 	value    *string
 	after    func(app.Value)
+
+	// Its place in a drawing, where a Node may stand only once.
+	region, firstHandler int
 }
 
 type attribute struct {

@@ -38,16 +38,29 @@ func Run(view func() *Node) {
 func (r *root) OnMount(ctx app.Context) {
 	r.ctx, page = ctx, r
 	r.mounted()
-	r.drawn.finish()
+	r.finish()
 }
 
 func (r *root) Render() app.UI {
-	r.drawn = &drawing{root: r}
-	tree := r.drawn.convert(r.view(), false)
+	r.drawn = newDrawing(r.view())
 	if r.ctx != nil {
-		r.next(r.drawn.finish)
+		r.next(r.finish)
 	}
-	return tree
+	return (&part{root: r}).Render()
+}
+
+// finish gives fields their values and calls the After functions, now that the elements are in the document.
+func (r *root) finish() {
+	elements := app.Window().Get("document").Call("querySelectorAll", "[data-hook]")
+	for i, n := range r.drawn.hooked {
+		el := elements.Index(i)
+		if n.value != nil && el.Get("value").String() != *n.value {
+			el.Set("value", *n.value)
+		}
+		if n.after != nil {
+			n.after(el)
+		}
+	}
 }
 
 // next runs f on the interface's goroutine before the browser paints, and draws nothing.
@@ -86,69 +99,4 @@ func Listen(event string, handle func(Event) bool) {
 		}
 		return nil
 	}), true)
-}
-
-// A drawing is one conversion of the view to go-app's elements.
-type drawing struct {
-	root     *root
-	handlers []func(Event)
-	hooked   []*Node // those with a value or an After, in the document's order
-}
-
-func (d *drawing) convert(n *Node, inSVG bool) app.UI {
-	if n == nil {
-		return app.Text("")
-	}
-	if n.tag == "" {
-		return app.Text(n.text)
-	}
-	el := app.Elem(n.tag)
-	if inSVG = inSVG || n.tag == "svg"; inSVG {
-		el.XMLNS("http://www.w3.org/2000/svg")
-	}
-	if n.classes != "" {
-		el.Attr(classAttribute(inSVG), n.classes)
-	}
-	for _, a := range n.attrs {
-		el.Attr(a.name, a.value)
-	}
-	for _, h := range n.handlers {
-		// go-app keeps a listener as long as its scope is the same, so the listener looks up the latest handler.
-		r, i := d.root, len(d.handlers)
-		d.handlers = append(d.handlers, h.handle)
-		el.On(h.event, func(_ app.Context, e app.Event) {
-			if i < len(r.drawn.handlers) {
-				r.drawn.handlers[i](Event{e.Value})
-			}
-		}, i)
-	}
-	if n.value != nil || n.after != nil {
-		d.hooked = append(d.hooked, n)
-		el.Attr("data-hook", "1")
-	}
-	if len(n.children) == 0 {
-		return el
-	}
-	children := make([]app.UI, len(n.children))
-	for i, child := range n.children {
-		children[i] = d.convert(child, inSVG)
-	}
-	return el.Body(children...)
-}
-
-// finish gives fields their values and calls the After functions, now that the elements are in the document.
-func (d *drawing) finish() {
-	if d != d.root.drawn {
-		return
-	}
-	elements := app.Window().Get("document").Call("querySelectorAll", "[data-hook]")
-	for i, n := range d.hooked {
-		el := elements.Index(i)
-		if n.value != nil && el.Get("value").String() != *n.value {
-			el.Set("value", *n.value)
-		}
-		if n.after != nil {
-			n.after(el)
-		}
-	}
 }

@@ -7,6 +7,9 @@ package worker
 import (
 	"encoding/json"
 	"maps"
+	"runtime"
+	"runtime/debug"
+	"time"
 
 	"github.com/maxence-charriere/go-app/v9/pkg/app"
 
@@ -16,11 +19,24 @@ import (
 	"github.com/whydrop/whydrop/wasm/internal/text"
 )
 
+const (
+	memoryLimit = 1 << 30
+	pause       = 3 * time.Second
+)
+
 // Serve answers the page's requests. It does not return.
 func Serve() {
+	// With one thread, a collection that starts during a request lasts to its end and slows it by a quarter.
+	// So garbage is collected when the user pauses, and otherwise only near a limit.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(memoryLimit)
+	collection := time.AfterFunc(pause, runtime.GC)
+
 	s := &server{texts: map[string]*text.Text{}}
 	app.Window().Set("onmessage", app.FuncOf(func(_ app.Value, args []app.Value) any {
+		collection.Stop()
 		s.handle(args[0].Get("data"))
+		collection.Reset(pause)
 		return nil
 	}))
 	app.Window().Call("postMessage", map[string]any{"ready": true})
