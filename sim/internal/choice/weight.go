@@ -38,6 +38,15 @@ type operation struct {
 	a, b ref
 }
 
+// key fits the operation in a word, which a map hashes fastest.
+func (op operation) key() uint64 {
+	key := uint64(op.a)<<32 | uint64(op.b)
+	if op.add {
+		return ^key
+	}
+	return key
+}
+
 // Certain returns the weight of what always happens.
 func Certain() Weight { return Weight{1, one} }
 
@@ -133,7 +142,7 @@ func (s *Space) apply(op operation) ref {
 	case a.question == leaf && b.question == leaf:
 		return s.leaf(a.value * b.value)
 	}
-	if r, ok := s.applied[op]; ok {
+	if r, ok := s.applied[op.key()]; ok {
 		return r
 	}
 	if len(s.applied) > maxNodes {
@@ -146,7 +155,7 @@ func (s *Space) apply(op operation) ref {
 		children = append(children, s.apply(operation{op.add, s.child(op.a, top, answer), s.child(op.b, top, answer)}))
 	}
 	r := s.branch(top, children)
-	s.applied[op] = r
+	s.applied[op.key()] = r
 	return r
 }
 

@@ -95,6 +95,13 @@ func newCatalog(w *model.World) *catalog {
 	return c
 }
 
+// reserve makes room for n services in a catalog that has none.
+func (c *catalog) reserve(n int) {
+	if len(c.services) == 0 {
+		c.services, c.leads, c.byAddr = make([]*Service, 0, n), make([]lead, 0, n), make(map[netip.Addr]*Service, n)
+	}
+}
+
 // service returns the service that has the name or else the cluster IP, and adds it if none has. Either may be missing.
 func (c *catalog) service(name string, addr netip.Addr, at model.Span) *Service {
 	s := c.byName[name]

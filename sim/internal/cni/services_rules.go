@@ -100,7 +100,7 @@ func (c *catalog) addServiceMaps(t *model.Table) {
 		if set == nil {
 			continue
 		}
-		c.leads = slices.Grow(c.leads, len(set.Elements))
+		c.reserve(len(set.Elements))
 		for _, e := range set.Elements {
 			to, ok := ServiceKey(t, e)
 			if !ok || e.Verdict == nil {

@@ -1,6 +1,7 @@
 package nft
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/dump"
@@ -51,6 +52,9 @@ func (s *scanner) next(st *statement, opensBlock func(head string) bool) bool {
 			st.text, st.cut = piece, depth > 0
 			return true
 		}
+		if len(s.breaks) == longList && more {
+			s.reserve(piece)
+		}
 		if piece != "" {
 			if s.joined.Grow(len(piece) + 1); s.joined.Len() > 0 { // Grow doubles, where append adds only a quarter
 				s.joined.WriteByte(' ')
@@ -64,6 +68,20 @@ func (s *scanner) next(st *statement, opensBlock func(head string) bool) bool {
 		s.nextLine()
 		s.breaks = append(s.breaks, lineBreak{s.joined.Len(), s.number})
 	}
+}
+
+// longList is the number of lines from which a statement is worth measuring before it is joined.
+const longList = 64
+
+// reserve makes room for the rest of a list, whose lines end in commas.
+func (s *scanner) reserve(pending string) {
+	size, count := 0, 0
+	for more := true; more && count < len(s.lines); count++ {
+		line := trim(s.lines[count].Text)
+		size, more = size+len(line)+1, strings.HasSuffix(line, ",") && !strings.ContainsAny(line, "{}")
+	}
+	s.joined.Grow(size + len(pending) + 1)
+	s.breaks = slices.Grow(s.breaks, count+1)
 }
 
 func (s *scanner) nextLine() bool {
