@@ -64,6 +64,7 @@ Exit status: 0 connected (or done), 1 blocked, 2 bad input or usage, 3 depends.`
 		captureCommand(),
 		shareCommand(),
 		examplesCommand(),
+		courseCommand(),
 		serveCommand(),
 	)
 	return root

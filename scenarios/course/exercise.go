@@ -71,6 +71,8 @@ type sheet struct {
 	answer string
 	// clues are the Commands that solve a Choose exercise.
 	clues []int
+	// goalLines are those of the goals section.
+	goalLines map[sim.Flow]int
 	mistakes
 }
 
@@ -81,7 +83,7 @@ func (e *Exercise) sheet() (*sheet, error) {
 }
 
 func readSheet(source string) *sheet {
-	s := &sheet{Exercise: Exercise{Source: source}}
+	s := &sheet{Exercise: Exercise{Source: source}, goalLines: map[sim.Flow]int{}}
 	b, err := scenarios.Parse(source)
 	if err != nil {
 		s.addError(1, err)
@@ -123,14 +125,19 @@ func (s *sheet) borrow(name string) {
 	}
 	b.Title, b.Story, b.Cause = cmp.Or(b.Title, lent.Title), cmp.Or(b.Story, lent.Story), cmp.Or(b.Cause, lent.Cause)
 	b.Files = lent.Files
-	if len(b.Fix) == 0 {
+	if len(b.Fix) == 0 && Kind(b.Field("kind")) == Mend {
 		b.Fix = lent.Fix
 	}
-	if len(b.Flows) == 0 {
-		b.Flows = lent.Flows
-		for i := range b.Flows {
-			b.Flows[i].Line = s.line("gallery:")
+	if len(b.Flows) > 0 {
+		return
+	}
+	for _, f := range lent.Flows {
+		// The gallery's notes give the cause away, and its fixed verdicts hold only for its own fix.
+		f.Line, f.Note = s.line("gallery:"), ""
+		if !slices.Equal(b.Fix, lent.Fix) {
+			f.Fixed = ""
 		}
+		b.Flows = append(b.Flows, f)
 	}
 }
 
@@ -172,14 +179,15 @@ func (s *sheet) readSections() {
 			clues = append(clues, s.readCommands(section)...)
 		}
 	}
-	if len(s.Commands) > maxCommands {
+	if max(len(s.Commands), len(clues)) > maxCommands {
 		s.add(s.line("-- commands"), "an exercise offers at most %d commands", maxCommands)
-		return
+	}
+	if len(s.mistakes) > 0 {
+		return // the commands may not have been read
 	}
 	for _, clue := range clues {
 		if i := slices.Index(s.Commands, clue); i < 0 {
 			s.add(s.lineOfCommand("-- clues", clue), "the clue %.60q is not one of the exercise's commands", clue.Command)
-			return
 		} else if !slices.Contains(s.clues, i) {
 			s.clues = append(s.clues, i)
 		}
@@ -199,7 +207,7 @@ func (s *sheet) readGoals(section scenarios.Section) {
 		if f.Expect != sim.Connected && f.Expect != sim.Blocked {
 			s.add(f.Line, `a goal ends in "expect connected" or "expect blocked"`)
 		}
-		s.Goals = append(s.Goals, Goal{f.Expectation, f.Note})
+		s.Goals, s.goalLines[f.Flow] = append(s.Goals, Goal{f.Expectation, f.Note}), f.Line
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/whydrop/whydrop/scenarios"
 	"github.com/whydrop/whydrop/sim"
 )
 
@@ -50,16 +51,19 @@ func (s *sheet) checkParts() {
 			s.add(line, "an exercise has no %s %.40q", sort, name)
 		}
 	}
-	for _, f := range s.bundle.Fields {
-		line := s.line(f.Name + ":")
-		check(line, f.Name, "header line", "name", "track", "kind", "aim", "minutes", "gallery")
-		s.checkWritten(line, f.Value)
+	number := 0
+	header, _, _ := strings.Cut(s.Source, "\n-- ")
+	for line := range strings.Lines(header) {
+		number++
+		if name, value, found := strings.Cut(strings.TrimSpace(line), ":"); found && !strings.HasPrefix(name, "#") {
+			check(number, name, "header line", "title", "kernel", "mended", "name", "track", "kind", "aim", "minutes", "gallery")
+			s.checkWritten(number, strings.TrimSpace(value))
+		}
 	}
 	for _, section := range s.bundle.Sections {
 		check(section.Line, section.Name, "section", "task", "hint")
 		s.checkWritten(section.Line+1, section.Text)
 	}
-	s.checkWritten(s.line("title:"), s.Title)
 	s.checkWritten(s.line("-- story")+1, s.Story)
 }
 
@@ -93,6 +97,12 @@ func (s *sheet) checkMarking() {
 		s.add(s.line("kind:"), "the exercise passes before the learner has done anything")
 		return
 	}
+	for _, g := range s.Goals {
+		if marked := s.markGoal(network, g); marked.Verdict == "" {
+			s.add(s.goalLines[g.Flow], "the goal cannot be traced: %s", marked.Text)
+			return
+		}
+	}
 	s.checkSolution()
 	s.checkShortcuts(network)
 }
@@ -111,8 +121,7 @@ func (s *sheet) checkRecording(network *sim.Network) bool {
 	for _, d := range disagreements {
 		s.add(max(s.bundle.Flows[d.Index].Line, 1), "the engine disagrees: %v", d)
 	}
-	_, err = network.Trace(s.ask(s.Query.Flow))
-	return err == nil || len(disagreements) == 0
+	return !slices.ContainsFunc(disagreements, func(d scenarios.Disagreement) bool { return d.Grade == scenarios.Failed })
 }
 
 func (s *sheet) checkSolution() {

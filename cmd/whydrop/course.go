@@ -1,0 +1,296 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whydrop/whydrop/scenarios"
+	"github.com/whydrop/whydrop/scenarios/course"
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/link"
+	"github.com/whydrop/whydrop/sim/report"
+)
+
+const courseFileHelp = `A FILE is a course, an exercise, a folder (each file in it) or - for standard input.`
+
+func courseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "course",
+		Short: "Write, check and share a workshop's exercises",
+		Example: `  whydrop course new --kind mend --from web --to 10.0.0.5:5432 dumps/ > database.txt
+  whydrop course check database.txt
+  whydrop course pack --title 'Our network' database.txt vpn.txt > course.txt
+  whydrop course share --base-url https://whydrop.example.org/ course.txt`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(courseNewCommand(), courseCheckCommand(), coursePackCommand(), courseShareCommand(), courseBuiltinCommand())
+	return cmd
+}
+
+func courseCheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check FILE...",
+		Short: "List every mistake in a course or an exercise, each with its line",
+		Long: `Check reads each exercise and has the engine mark it. Its start must fail and its solution
+must pass. Flushing the rules, accepting everything or running every command must not pass.
+
+` + courseFileHelp + `
+
+Exit status: 0 no mistake, 1 mistakes, 2 a file cannot be read.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			files, err := readFiles(paths)
+			if err != nil {
+				return err
+			}
+			var status error
+			for _, f := range files {
+				mistakes := course.Validate(f.Text)
+				for _, m := range mistakes {
+					fmt.Println(report.Harmless(fmt.Sprintf("%s:%d: %s", f.Name, max(m.Line, 1), m.Message)))
+					status = exitBlocked
+				}
+				if c, err := course.Parse(f.Text); err == nil && len(mistakes) == 0 {
+					fmt.Println(report.Harmless(f.Name + ": no mistakes in " + describeCourse(c)))
+				}
+			}
+			return status
+		},
+	}
+}
+
+func describeCourse(c *course.Course) string {
+	minutes, noun := 0, "exercises"
+	for _, e := range c.Exercises {
+		minutes += e.Minutes
+	}
+	if len(c.Exercises) == 1 {
+		noun = "exercise"
+	}
+	return fmt.Sprintf("%d %s (%d min)", len(c.Exercises), noun, minutes)
+}
+
+func courseNewCommand() *cobra.Command {
+	var (
+		query queryFlags
+		input inputFlags
+		kind  string
+		kinds []string
+	)
+	for _, k := range course.Kinds() {
+		kinds = append(kinds, string(k))
+	}
+	cmd := &cobra.Command{
+		Use:   "new --kind KIND [--from HOST|ADDR --to ADDR[:PORT]] [flags] PATH...",
+		Short: "Print a diagnosis as the draft of an exercise",
+		Long: `New prints an exercise about the flow. Write the parts that start with TODO, then run
+'whydrop course check'. For a mend exercise, --edit gives the solution, and --keep and --works
+give more goals. The draft holds the dumps whole, so read it before you share it.
+
+` + pathHelp,
+		Args: needPaths,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if !slices.Contains(kinds, kind) {
+				return &sim.Error{Field: "kind", Message: "say what the learner is to do, with --kind", Choices: kinds}
+			}
+			b, err := diagnosisBundle(paths, &input, &query)
+			if err != nil {
+				return err
+			}
+			draft, err := course.Draft(b, course.Kind(kind))
+			if err != nil {
+				return quoting(err, b.Input())
+			}
+			_, err = fmt.Print(draft.Source)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&kind, "kind", "", "what the learner does: "+strings.Join(kinds, ", "))
+	completeWith(cmd, "kind", kinds)
+	query.addTo(cmd)
+	input.addTo(cmd)
+	return cmd
+}
+
+// diagnosisBundle returns the diagnosis that the arguments name. A bundle that is given alone, and about its own flow, keeps its story and recording.
+func diagnosisBundle(paths []string, input *inputFlags, query *queryFlags) (*scenarios.Bundle, error) {
+	d, err := input.gather(paths)
+	if err != nil {
+		return nil, err
+	}
+	q, err := query.over(d.Query)
+	if err != nil {
+		return nil, err
+	}
+	if d.Trimmed {
+		notef("these dumps were trimmed for a link, and may mislead about other flows; draft from the whole dumps if you have them")
+	}
+	if q.Flow != d.Query.Flow {
+		d.Verdict = ""
+	}
+	d.Query = q
+	b := toBundle(d)
+	if own := loneBundle(paths); own != nil && len(own.Flows) > 0 && own.Flows[0].Flow == q.Flow && len(b.Edits)+len(b.LineEdits) == 0 {
+		own.Attributions, own.Switches = b.Attributions, b.Switches
+		b = own
+	}
+	for _, flow := range slices.Concat(q.Works, q.Keep) {
+		if !slices.ContainsFunc(b.Flows, func(f scenarios.Flow) bool { return f.Flow == flow }) {
+			b.Flows = append(b.Flows, scenarios.Flow{Expectation: sim.Expectation{Flow: flow}})
+		}
+	}
+	return b, nil
+}
+
+// loneBundle returns the bundle that is the only PATH, or nil. Any error has been reported by gather.
+func loneBundle(paths []string) *scenarios.Bundle {
+	if len(paths) != 1 || paths[0] == "-" {
+		return nil
+	}
+	if name, ok := strings.CutPrefix(paths[0], examplePrefix); ok {
+		b, _ := scenarios.Find(name)
+		return b
+	}
+	text, _ := readText(paths[0], sim.MaxInput)
+	b, _ := scenarios.Parse(text)
+	return b
+}
+
+func coursePackCommand() *cobra.Command {
+	var title, name string
+	cmd := &cobra.Command{
+		Use:   "pack [--title TEXT] [--name NAME] FILE...",
+		Short: "Print exercises and courses as one course",
+		Long:  "Pack keeps the order of the files. The first course among them gives its title, name and introduction.\n\n" + courseFileHelp,
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			c, err := packCourse(paths, title, name)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Print(c.Format())
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&title, "title", "", "the course's title")
+	cmd.Flags().StringVar(&name, "name", "", "the `NAME` that learners' progress is kept under; the default is made of the title")
+	return cmd
+}
+
+func packCourse(paths []string, title, name string) (*course.Course, error) {
+	files, err := readFiles(paths)
+	if err != nil {
+		return nil, err
+	}
+	packed := &course.Course{Title: title, Name: name}
+	holder := map[string]string{}
+	for _, f := range files {
+		c, err := course.Parse(f.Text)
+		if err != nil {
+			return nil, locate(err, f)
+		}
+		if len(files) == 1 || course.IsCourse(f.Text) {
+			if packed.Title == "" {
+				packed.Title, packed.Name = c.Title, cmp.Or(name, c.Name)
+			}
+			packed.About = cmp.Or(packed.About, c.About)
+		}
+		for _, t := range c.Tracks {
+			if !slices.ContainsFunc(packed.Tracks, func(held course.Track) bool { return held.Name == t.Name }) {
+				packed.Tracks = append(packed.Tracks, t)
+			}
+		}
+		for _, e := range c.Exercises {
+			if other, taken := holder[e.Name]; taken {
+				return nil, fmt.Errorf("%s and %s both have an exercise named %q", other, f.Name, e.Name)
+			}
+			holder[e.Name], packed.Exercises = f.Name, append(packed.Exercises, e)
+		}
+	}
+	if packed.Title == "" {
+		return nil, errors.New("the course needs a title: give --title to 'whydrop course pack'")
+	}
+	return course.Parse(packed.Format())
+}
+
+func courseShareCommand() *cobra.Command {
+	var site shareFlags
+	cmd := &cobra.Command{
+		Use:   "share [--base-url URL] FILE...",
+		Short: "Make a link that holds a course",
+		Long: `Share prints a link with the whole course in its fragment, which no server sees.
+It holds every dump, less the keys and secrets that whydrop recognises.
+
+` + courseFileHelp,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if _, err := site.options(); err != nil {
+				return err
+			}
+			c, err := packCourse(paths, "", "")
+			if err != nil {
+				return err
+			}
+			fragment, err := c.Link()
+			if err != nil {
+				return err
+			}
+			if mistakes := course.Validate(c.Format()); len(mistakes) > 0 {
+				notef("the course has mistakes, which 'whydrop course check' lists; the first: %s", mistakes[0].Message)
+			}
+			url := link.URL(site.baseURL, fragment)
+			fmt.Println(url)
+			fmt.Fprintf(os.Stderr, "The link has %d characters. It reveals %s, with all dumps and solutions.\n", len(url), describeCourse(c))
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&site.baseURL, "base-url", "http://"+defaultAddress+"/", "the `URL` of the site that will open the link")
+	return cmd
+}
+
+func courseBuiltinCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "builtin [NAME...]",
+		Short: "Print the built-in course, or those of its exercises that are named",
+		RunE: func(_ *cobra.Command, names []string) error {
+			c := course.Builtin()
+			if len(names) > 0 {
+				if err := keepExercises(c, names); err != nil {
+					return err
+				}
+			}
+			_, err := fmt.Print(c.Format())
+			return err
+		},
+	}
+}
+
+// keepExercises leaves a course with the named exercises, in that order, and with their tracks.
+func keepExercises(c *course.Course, names []string) error {
+	var kept []course.Exercise
+	for i, name := range names {
+		e := c.Exercise(name)
+		if e == nil {
+			unknown := &sim.Error{Field: "NAME", Message: fmt.Sprintf("the built-in course has no exercise named %q", name)}
+			for _, e := range c.Exercises {
+				unknown.Choices = append(unknown.Choices, e.Name)
+			}
+			return unknown
+		}
+		if !slices.Contains(names[:i], name) {
+			kept = append(kept, *e)
+		}
+	}
+	c.Exercises = kept
+	c.Tracks = slices.DeleteFunc(c.Tracks, func(t course.Track) bool {
+		return !slices.ContainsFunc(kept, func(e course.Exercise) bool { return e.Track == t.Name })
+	})
+	return nil
+}

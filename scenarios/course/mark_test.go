@@ -1,0 +1,138 @@
+package course
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whydrop/whydrop/scenarios"
+	"github.com/whydrop/whydrop/sim"
+)
+
+func TestAWrongVerdictIsExplainedWithoutTheRightOne(t *testing.T) {
+	e := sample(t).Exercise("what-happens")
+	assert.True(t, mark(t, e, Answer{Verdict: sim.Timeout}).Pass)
+	assert.Equal(t, Marking{Text: `No. "refused" would mean that a reset or "port unreachable" reaches the sender.`}, mark(t, e, Answer{Verdict: sim.Refused}))
+}
+
+func TestOnlyTheDecidingLinePasses(t *testing.T) {
+	e := Builtin().Exercise("first-match")
+	in, err := e.Input()
+	require.NoError(t, err)
+	var passing []string
+	for i, line := range strings.Split(in.Files[0].Text, "\n") {
+		m := mark(t, e, Answer{Place: sim.Place{File: in.Files[0].Name, Line: i + 1}})
+		if m.Pass {
+			passing = append(passing, line)
+		} else {
+			assert.NotContains(t, m.Text, "1023", "the marking of %q gives the answer away", line)
+		}
+	}
+	assert.Equal(t, []string{"-A INPUT -p tcp -m tcp --dport 1:1023 -j DROP"}, passing)
+}
+
+func TestEitherViewOfARulePasses(t *testing.T) {
+	source := strings.Replace(Builtin().Exercise("two-firewalls").Source, "kind: choose", "kind: point", 1)
+	b, err := scenarios.Parse(source)
+	require.NoError(t, err)
+	lineOf := func(text string) sim.Place {
+		return sim.Place{File: "app.txt", Line: lineAfter(b.Files[0].Text, 0, func(line string) bool { return strings.Contains(line, text) })}
+	}
+	views := []sim.Place{lineOf(":INPUT DROP"), lineOf("priority filter; policy drop")}
+	b.Flows[0].To = "192.0.2.10:81"
+	b.Flows[0].Outcomes[0].Stops = []scenarios.Stop{{Host: "app", Reason: "policy", Place: views[0]}, {Host: "app", Reason: "policy", Place: views[1]}}
+	for _, at := range views {
+		assert.True(t, mark(t, &Exercise{Source: b.Format()}, Answer{Place: at}).Pass, at)
+	}
+}
+
+func TestOutputIsRevealedBelowWhatWasSeen(t *testing.T) {
+	e := sample(t).Exercise("which")
+	text := func(revealed ...int) string {
+		in, err := e.Input(revealed...)
+		require.NoError(t, err)
+		return in.Files[0].Text
+	}
+	start := text()
+	assert.True(t, strings.HasPrefix(start, "root@web:~# ip addr\n"))
+	assert.NotContains(t, start, "DROP")
+	assert.Equal(t, start+"root@web:~# iptables-save -c\n*filter\n:INPUT DROP [0:0]\nCOMMIT\n", text(1, 1))
+	assert.True(t, strings.HasPrefix(text(1, 0), text(1)+"root@web:~# ip route\n"))
+	_, err := e.Input(2)
+	assert.ErrorContains(t, err, "no command number 2")
+}
+
+func TestAChoiceMustStayWithinItsBudget(t *testing.T) {
+	e := sample(t).Exercise("which")
+	assert.True(t, mark(t, e, Answer{Commands: []int{1, 1}}).Pass)
+	assert.Contains(t, mark(t, e, Answer{}).Text, "You may run 1 more")
+	assert.Contains(t, mark(t, e, Answer{Commands: []int{0}}).Text, "no commands left")
+	assert.False(t, mark(t, e, Answer{Commands: []int{0, 1}}).Pass)
+}
+
+func TestAnyCorrectFixPasses(t *testing.T) {
+	e := sample(t).Exercise("open")
+	assert.True(t, mark(t, e, typed(t, "$ iptables -I INPUT -p tcp -m multiport --dports 80,443 -j ACCEPT")).Pass)
+	line := sim.LineEdit{Place: sim.Place{File: "web.txt", Line: 4}, Text: "-A INPUT -p tcp --dport 22:80 -j ACCEPT"}
+	assert.True(t, mark(t, e, Answer{LineEdits: []sim.LineEdit{line}}).Pass)
+	_, err := e.Mark(typed(t, "$ iptables -A NONE -j ACCEPT"))
+	assert.ErrorContains(t, err, "cannot apply")
+}
+
+func TestAcceptingEverythingFailsAndSaysWhy(t *testing.T) {
+	m := mark(t, sample(t).Exercise("open"), typed(t, "$ iptables -P INPUT ACCEPT"))
+	assert.False(t, m.Pass)
+	assert.Equal(t, "Too much is open: tcp 192.0.2.9 -> 192.0.2.1:5432 must be blocked, and gets through.", m.Text)
+	require.Len(t, m.Goals, 2)
+	assert.Equal(t, []bool{true, false}, []bool{m.Goals[0].Met, m.Goals[1].Met})
+	assert.Equal(t, sim.Connected, m.Goals[1].Verdict)
+}
+
+func TestAcceptingEverythingReachesNftChains(t *testing.T) {
+	in, err := Builtin().Exercise("reject").Input()
+	require.NoError(t, err)
+	network, err := sim.Read(in)
+	require.NoError(t, err)
+	for _, short := range shortcuts(network)[1:] {
+		result, err := short.take(network).Trace(sim.Query{Flow: sim.Flow{From: "192.0.2.50", To: "192.0.2.10:8080"}})
+		require.NoError(t, err)
+		assert.Equal(t, sim.Connected, result.Verdict, short.what)
+	}
+}
+
+func TestADraftLacksOnlyWhatTheTrainerMustWrite(t *testing.T) {
+	recorded, err := scenarios.Parse(Builtin().Exercise("dnat").Source)
+	require.NoError(t, err)
+	diagnosis := &scenarios.Bundle{Files: recorded.Files}
+	for _, f := range recorded.Flows {
+		diagnosis.Flows = append(diagnosis.Flows, scenarios.Flow{Expectation: sim.Expectation{Flow: f.Flow}})
+	}
+	before := diagnosis.Format()
+	for _, kind := range Kinds() {
+		e, err := Draft(diagnosis, kind)
+		require.NoError(t, err)
+		assert.Equal(t, kind, e.Kind)
+		assert.Len(t, Validate(e.Source), 3, "the aim, the story and the hint")
+		assert.Empty(t, Validate(strings.ReplaceAll(e.Source, unwritten, "Done")), kind)
+	}
+	assert.Equal(t, before, diagnosis.Format())
+}
+
+func TestADraftTakesTheTrainersEditsAsItsSolution(t *testing.T) {
+	diagnosis, err := scenarios.Parse(sample(t).Exercise("which").Source)
+	require.NoError(t, err)
+	diagnosis.Edits = typed(t, "web$ iptables -A INPUT -s 192.0.2.9 -j ACCEPT").Edits
+	e, err := Draft(diagnosis, Mend)
+	require.NoError(t, err)
+	solution, err := e.Solution()
+	require.NoError(t, err)
+	assert.Equal(t, diagnosis.Edits, solution.Edits)
+	assert.False(t, mark(t, e, Answer{}).Pass)
+
+	_, err = Draft(diagnosis, "guess")
+	assert.ErrorContains(t, err, "predict")
+	_, err = Draft(&scenarios.Bundle{Files: diagnosis.Files}, Predict)
+	assert.ErrorContains(t, err, "names no flow")
+}
