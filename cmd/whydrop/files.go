@@ -112,21 +112,24 @@ func readText(path string, room int) (string, error) {
 	return unsafe.String(unsafe.SliceData(buffer.Bytes()), buffer.Len()), nil
 }
 
-// deferCollection holds the first garbage collection back until memory reaches a multiple of the input's size.
-// Most of what reading allocates stays in use, so collecting earlier only costs time, and most runs end before it.
-func deferCollection(files []sim.File) {
+// holdCollection holds the first garbage collection back, until memory reaches a multiple of the size of the files that the
+// returned function is given. Most of what reading allocates stays in use, so collecting earlier only costs time.
+func holdCollection() (until func([]sim.File)) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
+		return func([]sim.File) {}
 	}
 	const floor, multiple = 64 << 20, 8
-	size := 0
-	for _, f := range files {
-		size += len(f.Text)
+	percent := debug.SetGCPercent(-1)
+	return func(files []sim.File) {
+		size := 0
+		for _, f := range files {
+			size += len(f.Text)
+		}
+		limit := debug.SetMemoryLimit(max(floor, multiple*int64(size)))
+		// The first collection frees this, and the usual pacing takes over.
+		runtime.AddCleanup(new([64]byte), func(struct{}) {
+			debug.SetGCPercent(percent)
+			debug.SetMemoryLimit(limit)
+		}, struct{}{})
 	}
-	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(max(floor, multiple*int64(size)))
-	// The first collection frees this, and the usual pacing takes over.
-	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		debug.SetGCPercent(percent)
-		debug.SetMemoryLimit(limit)
-	}, struct{}{})
 }

@@ -28,11 +28,12 @@ func (f *inputFlags) addTo(cmd *cobra.Command) {
 
 // gather returns what the PATHs hold, as the flags amend it.
 func (f *inputFlags) gather(paths []string) (link.Diagnosis, error) {
+	until := holdCollection()
 	d, err := gather(paths)
+	until(d.Input.Files)
 	if err != nil {
 		return d, err
 	}
-	deferCollection(d.Input.Files)
 	given := len(f.edits) + len(f.lines) + len(f.on) + len(f.off) + len(f.hosts)
 	if given > 0 {
 		d.Verdict = "" // the link's verdict was that of other dumps
