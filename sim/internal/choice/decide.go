@@ -15,12 +15,13 @@ type Condition struct {
 func (s *Space) Conditions(w Weight) []Condition {
 	var conditions []Condition
 	for n := s.nodes[s.possibility(w)]; n.question != leaf; {
-		next := n.children[slices.IndexFunc(n.children, func(c ref) bool { return c != zero })]
-		if slices.Contains(n.children, one) {
+		children := s.children(n)
+		next := children[slices.IndexFunc(children, func(c ref) bool { return c != zero })]
+		if slices.Contains(children, one) {
 			next = one
 		}
 		c := Condition{Question: s.questions[n.question]}
-		for answer, child := range n.children {
+		for answer, child := range children {
 			if child == next {
 				c.Chosen = append(c.Chosen, c.Answers[answer])
 			}
@@ -34,7 +35,7 @@ func (s *Space) Conditions(w Weight) []Condition {
 func (s *Space) Likeliest(w Weight) bool {
 	r := w.root
 	for s.nodes[r].question != leaf {
-		r = s.nodes[r].children[0]
+		r = s.children(s.nodes[r])[0]
 	}
 	return r != zero
 }
@@ -49,7 +50,7 @@ func (s *Space) Deciding(ends []Weight) []Question {
 	visit = func(r ref) {
 		if n := s.nodes[r]; n.question != leaf && !seen[r] {
 			seen[r], involved[n.question] = true, 0
-			for _, c := range n.children {
+			for _, c := range s.children(n) {
 				visit(c)
 			}
 		}

@@ -96,9 +96,9 @@ type Space struct {
 
 	nodes    []node
 	leaves   map[float32]ref
-	branches map[string]ref
+	edges    []ref
+	branches map[branchKey]ref
 	applied  map[uint64]ref
-	key      []byte
 
 	runs      int
 	exhausted bool
@@ -109,7 +109,7 @@ func NewSpace(stated map[string]string) *Space {
 	return &Space{
 		stated: stated, asked: map[string]int32{}, assumed: map[string]bool{},
 		nodes:  []node{zero: {question: leaf}, one: {question: leaf, value: 1}},
-		leaves: map[float32]ref{0: zero, 1: one}, branches: map[string]ref{}, applied: map[uint64]ref{},
+		leaves: map[float32]ref{0: zero, 1: one}, branches: map[branchKey]ref{}, applied: map[uint64]ref{},
 	}
 }
 

@@ -6,7 +6,6 @@
 package choice
 
 import (
-	"encoding/binary"
 	"slices"
 )
 
@@ -27,8 +26,12 @@ const (
 // A node is a leaf with a value, or a question with a child for each answer. Later questions lie above earlier ones.
 type node struct {
 	question int32 // index in Space.questions, or leaf
+	first    int32 // index in Space.edges of its first child
 	value    float64
-	children []ref
+}
+
+func (s *Space) children(n node) []ref {
+	return s.edges[n.first:][:len(s.questions[n.question].Answers)]
 }
 
 const leaf = -1
@@ -109,16 +112,27 @@ func (s *Space) branch(question int32, children []ref) ref {
 	if !slices.ContainsFunc(children, func(c ref) bool { return c != children[0] }) {
 		return children[0]
 	}
-	s.key = binary.LittleEndian.AppendUint32(s.key[:0], uint32(question))
-	for _, c := range children {
-		s.key = binary.LittleEndian.AppendUint32(s.key, uint32(c))
+	// Of more than two children, all but the first get one number, pair by pair, under a question that no node has.
+	key := branchKey{question, children[0], children[len(children)-1]}
+	for _, c := range slices.Backward(children[1 : len(children)-1]) {
+		pair := branchKey{leaf, c, key.rest}
+		if _, ok := s.branches[pair]; !ok {
+			s.branches[pair] = ref(len(s.branches))
+		}
+		key.rest = s.branches[pair]
 	}
-	r, ok := s.branches[string(s.key)]
+	r, ok := s.branches[key]
 	if !ok {
-		r = s.grow(node{question: question, children: slices.Clone(children)})
-		s.branches[string(s.key)] = r
+		r = s.grow(node{question: question, first: int32(len(s.edges))})
+		s.branches[key], s.edges = r, append(s.edges, children...)
 	}
 	return r
+}
+
+// A branchKey names a node by its question and its children.
+type branchKey struct {
+	question    int32
+	first, rest ref
 }
 
 func (s *Space) grow(n node) ref {
@@ -162,7 +176,7 @@ func (s *Space) apply(op operation) ref {
 // child returns what r is once a question at or above its top has an answer.
 func (s *Space) child(r ref, question int32, answer int) ref {
 	if n := s.nodes[r]; n.question == question {
-		return n.children[answer]
+		return s.edges[int(n.first)+answer]
 	}
 	return r
 }
@@ -175,9 +189,9 @@ func (s *Space) rewrite(r ref, done map[ref]ref, replace func(ref) (ref, bool)) 
 	out, ok := done[r]
 	if !ok {
 		n := s.nodes[r]
-		children := make([]ref, len(n.children))
-		for i, c := range n.children {
-			children[i] = s.rewrite(c, done, replace)
+		children := make([]ref, 0, 4)
+		for _, c := range s.children(n) {
+			children = append(children, s.rewrite(c, done, replace))
 		}
 		out = s.branch(n.question, children)
 		done[r] = out

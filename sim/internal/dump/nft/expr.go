@@ -117,7 +117,18 @@ func (p *parser) primary(want *datatype) operand {
 	if want == nil {
 		want = p.guessType()
 	}
-	return operand{expr: p.interval(want), typ: want}
+	return operand{expr: p.shared(p.interval(want)), typ: want}
+}
+
+// shared spares a port or a mark its allocation when it is the same as the last one, as it is in rule after rule.
+func (p *parser) shared(r model.Range) model.Expr {
+	if r.Max.Lo > 0xffff {
+		return r
+	}
+	if last, ok := p.lastSmall.(model.Range); !ok || last != r {
+		p.lastSmall = r
+	}
+	return p.lastSmall
 }
 
 // knows is symbol for a type that may be missing.

@@ -41,6 +41,7 @@ type parser struct {
 	verdicts    slab[model.Verdict]
 	counters    slab[model.Counter]
 	nats        slab[model.NAT]
+	lastSmall   model.Expr // see shared
 	recent      [64]recentClause
 	lastNumgen  *model.Numgen
 }
