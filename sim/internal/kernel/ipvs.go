@@ -115,13 +115,11 @@ func (s stack) toRealServer(b *skb, c crossing, step trace.Step) bool {
 		s.sendError(b, packet.HostUnreachable, 0)
 	case out.way.Type == model.Local && b.way.Type == model.Local:
 		return true
-	case c.hook == model.Input && b.TTL <= 1:
+	case b.TTL <= 1: // decrement_ttl, even for a packet made here
 		s.note(b, trace.Step{Cause: trace.Expired, In: c.in})
 		s.sendError(b, packet.TimeExceeded, 0)
 	default:
-		if c.hook == model.Input {
-			out.TTL--
-		}
+		out.TTL--
 		s.note(out, found)
 		s.localOut(out)
 	}

@@ -150,6 +150,7 @@ func (s stack) receiveFirst(b *skb, in *model.Interface) {
 	}
 	s.note(b, stop)
 	if b.Proto == model.UDP {
+		b.Untrack() // __udp4_lib_rcv lets go of the connection, so the error is related to it only once conntrack has seen it
 		s.sendError(b, packet.PortUnreachable, 0)
 	} else if reset, ok := resetFor(&b.Packet); ok {
 		s.trip.enqueue(sending{Packet: reset, host: s.Host, mark: s.replyMark(b)})

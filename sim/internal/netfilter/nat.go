@@ -93,6 +93,9 @@ func (t *Conntrack) bind(b *Buffer, side Side, to binding) {
 		*addr = pickAddr(to.addrs, current)
 	}
 	if b.HasPorts() {
+		if side == SourceSide && to.random && !to.hasPorts && *port >= 1024 {
+			*port = max(*port^0x1555, 1024) // any other port stands for the random one
+		}
 		if to.hasPorts && !to.ports.Contains(model.Number(uint64(*port))) {
 			*port = uint16(to.ports.Min.Lo)
 		}
