@@ -24,13 +24,12 @@ const (
 	departure   station = "departure"
 )
 
-// stretches are the runs of stations that a packet cannot leave half way. A path has no step at a hook without chains,
-// but the packet passes it all the same.
+// stretches are the ways through a host. A path has no step at a hook without chains, but the packet passes it all the same.
+// None leads from arrival to departure, as a bridged packet does that without being routed.
 var stretches = [][]station{
-	{arrival, prerouting, routeIn},
-	{routeIn, input, program},
+	{arrival, prerouting, routeIn, input, program},
 	{routeIn, forward, postrouting, departure},
-	{routeOut, output, postrouting, departure},
+	{program, routeOut, output, postrouting, departure},
 }
 
 var kindStations = map[sim.StepKind]station{

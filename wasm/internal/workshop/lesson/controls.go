@@ -36,7 +36,7 @@ var guesses = []guess{
 	{sim.Connected, "the answer comes back"},
 	{sim.Timeout, "nothing comes back"},
 	{sim.Refused, "a reset, or a closed port"},
-	{sim.Unreachable, "no route, or an ICMP error"},
+	{sim.Unreachable, "no route to the host"},
 	{sim.Denied, "its own kernel says no"},
 	{sim.Depends, "not always the same"},
 }
@@ -58,7 +58,7 @@ func (l *Lesson) pointer() *ui.Node {
 	if d.Chosen() {
 		label = fmt.Sprintf("Answer with line %d", d.Line.Line)
 	}
-	return ui.Button("primary", label, l.point).ID("point").Flag("disabled", !d.Chosen())
+	return ui.Button("", label, l.point).ClassIf(d.Chosen(), "primary").ID("point").Flag("disabled", !d.Chosen())
 }
 
 func (l *Lesson) commands() *ui.Node {
@@ -75,7 +75,7 @@ func (l *Lesson) commands() *ui.Node {
 			}
 		}))
 	}
-	note := fmt.Sprintf("%d of %s left. The output appears in the dumps.", left, ui.Count(l.Budget, "command"))
+	note := fmt.Sprintf("%d of %s left. Output goes in the dumps.", left, ui.Count(l.Budget, "command"))
 	if l.done() {
 		note = "Run any of the others, to see what it would have shown."
 	}
@@ -91,13 +91,13 @@ func (l *Lesson) goals() *ui.Node {
 		}
 		list.Add(l.goal(marked))
 	}
-	return ui.El("div.stack", list, ui.If(l.screen.Covered, ui.El("p.hint",
-		ui.Plain("Edit a line of the dumps, or type a command under “What if”. The trace appears with your first change. "),
-		ui.Button("link", "Show it now", l.trace).ID("uncover"))))
+	return ui.El("div.stack", list, ui.If(l.screen.Covered, ui.El("div",
+		screen.Hint("Edit a line, or type a command under “What if”."),
+		ui.Button("link", "Show the trace before my first change", l.trace).ID("uncover"))))
 }
 
 func (l *Lesson) trace() {
-	l.traced, l.focus = true, "steps"
+	l.traced, l.show = true, "steps"
 	l.uncover()
 }
 

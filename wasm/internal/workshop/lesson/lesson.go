@@ -33,8 +33,9 @@ type Lesson struct {
 
 	// traced is set when the learner asks for the trace of a network that they have not begun to mend.
 	traced bool
-	// The task folds away on a phone, and the diagram anywhere.
-	taskFolded, hooksFolded bool
+	// The task folds away on a phone, and the diagram anywhere. hooksOpen is nil until the learner has had their say.
+	taskFolded bool
+	hooksOpen  *bool
 	// focus and show are the ids of elements to focus, and to scroll to, once they are drawn.
 	focus, show string
 }

@@ -32,7 +32,7 @@ func (l *Lesson) View(place *ui.Node, onward, next string) *ui.Node {
 	task := ui.El("section.task",
 		ui.El("div.task-head", place, fold), ui.Text("h1", l.Title).ID("task-title").Int("tabindex", -1), body,
 	).ID("task").Label("Task").ClassIf(l.taskFolded, "folded")
-	return ui.El("div.lesson", task, l.screen.View(), l.diagram(), l.projector.View()).
+	return ui.El("div.lesson", task, ui.El("div.bench", l.screen.View(), l.diagram()), l.projector.View()).
 		ClassIf(l.screen.Covered, "unanswered").ClassIf(l.done(), "done").Attr("data-kind", string(l.Kind)).After(l.direct)
 }
 
@@ -44,22 +44,17 @@ func (l *Lesson) ProjectorButton() *ui.Node {
 // direct moves the focus and the view to what has just appeared.
 func (l *Lesson) direct(app.Value) {
 	element := func(id string) app.Value { return browser.Document().Call("getElementById", id) }
-	if l.focus == "task-title" {
-		element("task").Set("scrollTop", 0)
-	}
 	if el := element(l.focus); el.Truthy() {
 		el.Call("focus", map[string]any{"preventScroll": true})
-		l.show = l.focus
-	}
-	if el := element(l.show); el.Truthy() {
+		el.Call("scrollIntoView", map[string]any{"block": "start"})
+	} else if el := element(l.show); el.Truthy() {
 		el.Call("scrollIntoView", map[string]any{"block": "nearest"})
 	}
 	l.focus, l.show = "", ""
 }
 
 func (l *Lesson) begun() bool {
-	a := l.record.Answer
-	return !l.screen.Covered || len(a.Commands) > 0
+	return !l.screen.Covered || len(l.record.Answer.Commands) > 0
 }
 
 // standing says how the latest answer fared.
@@ -109,7 +104,7 @@ func (l *Lesson) workedSolution() *ui.Node {
 	if fix := l.solution.Edits; len(fix) > 0 {
 		try = ui.Button("small", "Try it in place of my changes", func() { l.screen.Edit(l.start.WithEdits(fix...)) }).ID("try-solution")
 	} else if l.Kind == course.Mend && !l.record.SawSolution {
-		try = ui.Button("small", "Compare with the trainer’s fix", l.solve).ID("compare")
+		try = ui.Button("small", "Show its commands", l.solve).ID("compare")
 	}
 	var line *ui.Node
 	if at := l.solution.Place; at.Line > 0 {
@@ -129,6 +124,11 @@ func (l *Lesson) diagram() *ui.Node {
 	if selected := path.Selected(); selected != nil && !l.screen.Covered {
 		step, title = path.Step, screen.LegName(selected.Leg)+" on "+selected.Host
 	}
-	fold := ui.Button("quiet.small.folder", title, func() { l.hooksFolded = !l.hooksFolded }).ID("fold-hooks").Aria("expanded", !l.hooksFolded)
-	return ui.El("section.diagram", fold, ui.If(!l.hooksFolded, hooks.View(path.Outcome(), step))).ID("hooks").Label("Diagram of the hooks")
+	// A list of goals or commands needs the room more.
+	open := l.done() || l.Kind == course.Predict || l.Kind == course.Point
+	if l.hooksOpen != nil {
+		open = *l.hooksOpen
+	}
+	fold := ui.Button("quiet.small.folder", title, func() { l.hooksOpen = new(!open) }).ID("fold-hooks").Aria("expanded", open)
+	return ui.El("section.diagram", fold, ui.If(open, hooks.View(path.Outcome(), step))).ID("hooks").Label("Diagram of the hooks")
 }

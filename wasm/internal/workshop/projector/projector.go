@@ -95,7 +95,7 @@ func (p *Projector) View() *ui.Node {
 
 func step(s sim.Step) *ui.Node {
 	return ui.El("div.slide",
-		ui.Text("p.where", screen.Where(s)),
+		ui.Text("p.where", s.Host+": "+screen.Where(s)),
 		screen.Prose("p.what", s.Text),
 		ui.If(s.Missed > 0, ui.Text("p.missed", "after "+ui.Count(s.Missed, "rule")+" that did not match")),
 		quote(s.Quote),
