@@ -33,8 +33,8 @@ type Exercise struct {
 	Aim     string `json:"aim"`
 	Minutes int    `json:"minutes"`
 
-	// Story sets the scene, Task asks, and Explanation is the worked solution. They and the Hints are prose in which a blank line
-	// ends a paragraph, and `backquotes` hold code.
+	// Story sets the scene, Task asks, and Explanation is the worked solution. They and the Hints are prose,
+	// with a little Markdown.
 	Story       string   `json:"story,omitempty"`
 	Task        string   `json:"task"`
 	Hints       []string `json:"hints,omitempty"`

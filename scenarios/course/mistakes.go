@@ -59,7 +59,7 @@ func (m *mistakes) checkName(line int, name string) {
 
 // slug makes a name of a title.
 func slug(title, otherwise string) string {
-	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !strings.ContainsRune(nameLetters, r) })
+	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return r == '-' || !strings.ContainsRune(nameLetters, r) })
 	if len(words) == 0 {
 		return otherwise
 	}
