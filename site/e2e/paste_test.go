@@ -28,6 +28,13 @@ func TestBadInputGetsItsCauseAndIsNotLost(t *testing.T) {
 	tab.SetFlow("tcp", "192.0.2.7", "192.0.2.10:http:80")
 	tab.Wait(`#to[aria-invalid="true"]`)
 	assert.NotEmpty(t, tab.Text("#problem"))
+
+	browsertest.Eval[bool](tab, `() => {
+		const dataTransfer = new DataTransfer();
+		dataTransfer.items.add(new File([new Uint8Array(65 << 20)], "huge.txt"));
+		return document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+	}`)
+	tab.WaitText(".notice", "the limit is 64 MiB")
 }
 
 func TestFilesAreDroppedOrOpenedAndTheReceiptCorrected(t *testing.T) {

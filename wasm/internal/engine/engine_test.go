@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whydrop/whydrop/scenarios"
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/sim/link"
 	"github.com/whydrop/whydrop/wasm/internal/work"
@@ -101,4 +104,18 @@ func TestALinkHoldsTheFlowItsVerdictAndTheSelection(t *testing.T) {
 	assert.Equal(t, sim.Timeout, d.Verdict)
 	assert.Equal(t, 1, d.Selected.Step)
 	assert.Contains(t, res.Shared.Preview, ":INPUT DROP")
+}
+
+func TestTooLongALinkBecomesABundle(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var noise strings.Builder
+	for range 20_000 {
+		fmt.Fprintf(&noise, "# %d\n", random.Uint32())
+	}
+	_, res := handle(&Engine{}, Request{Work: blockedHTTP(noise.String()), Share: &Share{Options: link.Options{Whole: true}}})
+	require.Nil(t, res.Problem)
+	assert.Empty(t, res.Shared.Fragment)
+	b, err := scenarios.Parse(string(res.Shared.Bundle))
+	require.NoError(t, err)
+	assert.Equal(t, http.To, b.Flows[0].To)
 }
