@@ -81,7 +81,7 @@ func (p *Playground) takeFiles(files []work.File, err error) {
 	case err != nil:
 		p.complain(err.Error())
 	case len(files) == 0:
-	case len(files) == 1 && p.TakeCourse != nil && p.TakeCourse(files[0].Text.String()):
+	case p.takeCourse(files):
 	case isBundle(files):
 		p.importBundle(files[0])
 	case d.open && d.editing != "":
@@ -95,6 +95,10 @@ func (p *Playground) takeFiles(files []work.File, err error) {
 		p.openPaste()
 		d.attached = append(d.attached, files...)
 	}
+}
+
+func (p *Playground) takeCourse(files []work.File) bool {
+	return len(files) == 1 && p.TakeCourse != nil && p.TakeCourse(files[0].Text.String())
 }
 
 func isBundle(files []work.File) bool {
@@ -179,7 +183,7 @@ func (p *Playground) submit(take func([]work.File) bool) {
 	case isBundle(files):
 		taken = p.importBundle(files[0])
 	default:
-		taken = len(files) == 1 && followLink(files[0].Text.String()) || take(files)
+		taken = len(files) == 1 && followLink(files[0].Text.String()) || p.takeCourse(files) || take(files)
 	}
 	if taken {
 		p.closePaste()

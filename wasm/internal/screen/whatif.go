@@ -16,7 +16,7 @@ func (s *Screen) whatIfPane() *ui.Node {
 	return scroller("div.sections",
 		ui.If(!s.ReadOnly, Section("Changes", s.changes())),
 		ui.If(!s.ReadOnly, Section("Try a command", s.CommandForm())),
-		ui.If(!s.Covered, s.savedFlows())).ID("what-if")
+		ui.If(!s.Covered && !s.FixedFlow, s.savedFlows())).ID("what-if")
 }
 
 func (s *Screen) changes() *ui.Node {
@@ -104,7 +104,7 @@ func (s *Screen) commandHost() string {
 func (s *Screen) savedFlows() *ui.Node {
 	w := s.Work()
 	var save *ui.Node
-	if w.HasFlow() && !w.Saved(w.Query.Flow) && !s.FixedFlow {
+	if w.HasFlow() && !w.Saved(w.Query.Flow) {
 		save = ui.El("p", ui.Button("small", "Save this flow", func() { s.Edit(w.WithSaved(sim.Expectation{Flow: w.Query.Flow})) }).ID("save-flow"))
 	}
 	return Section("Saved flows",
@@ -130,7 +130,7 @@ func (s *Screen) savedFlow(f engine.SavedFlow) *ui.Node {
 	open := ui.El("button.saved", ui.Text("code", f.Flow.String()), verdicts).Attr("type", "button").Attr("title", f.Summary).
 		Aria("current", work.SameFlow(f.Flow, w.Query.Flow)).OnClick(func() { s.SetFlow(f.Flow) })
 	remove := ui.IconButton(ui.IconCross, "Forget "+f.Flow.String(), func() { s.Edit(w.WithoutSaved(f.Flow)) })
-	return ui.El("li", open, ui.If(!s.FixedFlow, remove)).ClassIf(changed, "changed")
+	return ui.El("li", open, remove).ClassIf(changed, "changed")
 }
 
 // othersChanged counts the saved flows, besides the one shown, whose verdict the changes alter.

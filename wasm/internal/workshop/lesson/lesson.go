@@ -47,7 +47,7 @@ func New(client *engine.Client, e *course.Exercise, r course.Record, keep func(c
 	r.Answer.Commands = slices.DeleteFunc(slices.Clone(r.Answer.Commands), func(i int) bool { return i < 0 || i >= len(e.Commands) })
 
 	l := &Lesson{Exercise: e, screen: screen.New(session.New(client)), record: r, keep: keep, focus: "task-title"}
-	l.screen.FixedFlow, l.screen.ReadOnly = true, e.Kind != course.Mend
+	l.screen.FixedFlow = true
 	if e.Kind == course.Mend {
 		l.screen.OnAnalysis = l.analysed
 	}
@@ -60,7 +60,7 @@ func (l *Lesson) begin() {
 	l.marking, l.problem, l.solution = course.Marking{}, "", course.Answer{}
 	l.topics.mark.Drop()
 	l.topics.solve.Drop()
-	l.screen.Covered, l.screen.NoFixes = true, true
+	l.screen.Covered = true
 	l.load()
 	if a := l.record.Answer; a.Verdict != "" || a.Place.Line > 0 || len(a.Commands) > 0 {
 		l.mark(false)
@@ -80,9 +80,6 @@ func (l *Lesson) load() {
 	}
 	l.start = work.FromInput(in)
 	l.start.Query = l.Query
-	for _, g := range l.Goals {
-		l.start.Flows = append(l.start.Flows, g.Expectation)
-	}
 	l.screen.Open(l.changed())
 	if l.Kind == course.Mend {
 		l.screen.Show(session.PaneWhatIf)
@@ -109,10 +106,11 @@ func (l *Lesson) done() bool { return l.marking.Pass || l.record.SawSolution }
 
 func (l *Lesson) mending() bool { return len(l.record.Answer.Edits)+len(l.record.Answer.LineEdits) > 0 }
 
-// uncover shows the trace, once the learner has answered.
+// uncover shows the trace once the learner has answered. When they are done, they may try changes on any network.
 func (l *Lesson) uncover() {
 	s := l.screen
-	if s.NoFixes = !l.done(); !s.Covered || !l.done() && !l.traced && !l.mending() {
+	s.NoFixes, s.ReadOnly = !l.done(), !l.done() && l.Kind != course.Mend
+	if !s.Covered || !l.done() && !l.traced && !l.mending() {
 		return
 	}
 	s.Covered = false
@@ -258,7 +256,7 @@ func (l *Lesson) startOver() {
 
 // Handle takes an event of the window, and reports whether to draw again.
 func (l *Lesson) Handle(e ui.Event) bool {
-	if e.Type() == "keydown" && e.Key() == "Enter" && e.Within("#lines") && l.Kind == course.Point {
+	if e.Type() == "keydown" && e.Key() == "Enter" && e.Within("#lines") && l.Kind == course.Point && !l.done() {
 		l.point()
 		return true
 	}
