@@ -23,7 +23,9 @@ func ends(s *Space, run func(*Path) int) map[int]Weight {
 
 func TestSharesAddUp(t *testing.T) {
 	s := NewSpace(nil)
-	weights := ends(s, func(p *Path) int { return min(p.Draw(3, Evenly), p.Draw(2, func(i int) float64 { return float64(1 + 2*i) })) })
+	weights := ends(s, func(p *Path) int {
+		return min(p.Draw(3, Evenly), p.Draw(2, func(i int) float64 { return float64(1 + 2*i) }))
+	})
 	for end, want := range map[int]float64{0: 0.5, 1: 0.5} {
 		got, plain := s.Probability(weights[end])
 		assert.True(t, plain)

@@ -41,6 +41,7 @@ const (
 	Machine         Kind = "machine"      // Subject is its address
 	Gateway         Kind = "gateway"      // an undumped one carries packets
 	ReturnRoute     Kind = "return-route" // the outside can answer a private address
+	Entry           Kind = "entry"        // a caller from outside comes in by the uplink Subject, though it calls another interface
 	BlindTunnel     Kind = "blind-tunnel" // its outer packets are not simulated
 	SourcePort      Kind = "source-port"
 )

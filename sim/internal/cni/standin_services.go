@@ -148,10 +148,11 @@ func (d *draft) addBridgeMasquerading(i int) {
 	}
 	var s script
 	layout := LayoutOf(d.Hosts[i])
+	overlays := slices.DeleteFunc(slices.Clone(layout.Subnets), func(o Subnet) bool { return !IsOverlay(o.Device) })
 	for _, subnet := range layout.Subnets {
 		tool := BridgeTool(subnet.Device)
-		inOverlay := slices.ContainsFunc(layout.Subnets, func(o Subnet) bool { return IsOverlay(o.Device) && o.Prefix.Overlaps(subnet.Prefix) })
-		if tool == "" || tool == CNIBridge || inOverlay || !subnet.Prefix.Addr().Is4() {
+		overlaps := func(o Subnet) bool { return o.Prefix.Overlaps(subnet.Prefix) }
+		if tool == "" || tool == CNIBridge || !subnet.Prefix.Addr().Is4() || slices.ContainsFunc(overlays, overlaps) {
 			continue
 		}
 		s.at = assumed(string(tool)+":masquerade", fmt.Sprintf("The host's rules were not pasted, so %s is taken to masquerade what leaves its bridges.", tool))

@@ -107,7 +107,7 @@ func evidence(s *trace.Step) string {
 		return ""
 	case counter.Earlier != nil && counter.Packets > counter.Earlier.Packets:
 		return fmt.Sprintf("Between the two captures this %s counted %d more packets, which agrees.", what, counter.Packets-counter.Earlier.Packets)
-	case counter.Earlier != nil:
+	case moved(s.Host) != "":
 		return "This " + what + " counted nothing between the two captures. If you tried the flow in between, it did not get this far" + moved(s.Host) + "."
 	case counter.Packets > 0:
 		return fmt.Sprintf("This %s had counted %d packets when the dump was taken, which agrees.", what, counter.Packets)

@@ -58,6 +58,9 @@ func (s *surround) fromAfar(t *kernel.Trip, m *machine, p packet.Packet) {
 	if up, called := s.uplinkWith(t, p, nil); called && (len(m.sites) == 0 || !at.leader.host.Router.IsLocal(p.Dst)) {
 		at = up
 	}
+	if called := at.leader.model.Owner(p.Dst); len(m.sites) == 0 && p.Leg == packet.Request && called != nil && called != at.leader.Interface && called.LinkType != "loopback" {
+		t.Path.Note(choice.Entry, at.leader.model.Name, at.leader.Name)
+	}
 	if len(m.sites) == 0 && p.Leg == packet.Reply && p.Dst.IsPrivate() && !m.addr.IsPrivate() && !s.onWire(at, p.Dst) {
 		t.Path.Note(choice.ReturnRoute, at.leader.model.Name, p.Dst.String())
 	}

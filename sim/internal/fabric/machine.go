@@ -111,8 +111,8 @@ func (s *surround) leaderTo(sites []site, dst netip.Addr) site {
 		beyond := slices.ContainsFunc(h.Router.Covering(dst), func(r *model.Route) bool {
 			return r.Dst.Bits() > 0 && len(r.NextHops) > 0 && r.NextHops[0].Device != at.leader.Name
 		})
-		// A host that itself routes by another host's address on this link is a worse guess than that host.
-		for _, good := range []bool{h.Router.IsLocal(dst), beyond && s.leadsTo(h, dst), beyond, h.IsGateway} {
+		// A router comes before a server that merely has a second card on this link.
+		for _, good := range []bool{beyond && h.IsGateway, h.Router.IsLocal(dst), beyond && s.leadsTo(h, dst), beyond, h.IsGateway} {
 			if n *= 2; good {
 				n++
 			}

@@ -108,10 +108,6 @@ func (s stack) filter(b *skb, c crossing, st station) bool {
 	if c.family == model.Netdev && (!slices.Contains(base.Devices, either(c.in, c.out).Name) || st.table.Family == model.Inet && b.ARP) {
 		return true
 	}
-	if st.unshown && b.Leg != packet.Request {
-		s.trip.Path.Note(choice.UnshownRules, s.Name, st.table.Name+" "+st.chain.Name)
-		return true
-	}
 	before := b.Buffer
 	if !s.judge(b, c, st) {
 		return false
@@ -128,6 +124,11 @@ func either(a, b *model.Interface) *model.Interface {
 }
 
 func (s stack) judge(b *skb, c crossing, st station) bool {
+	// A chain that was not pasted is tried every way for the request. Hardly any stops the answers to it, or translates on input.
+	if st.unshown && (b.Leg != packet.Request || st.chain.Base.Type == model.NATChain && c.hook == model.Input) {
+		s.trip.Path.Note(choice.UnshownRules, s.Name, st.table.Name+" "+st.chain.Name)
+		return true
+	}
 	env := netfilter.Env{
 		Inquiry: s.trip.Inquiry, Host: s.Host.Host, Router: s.Router, Stack: s, Conns: s.conntrack(),
 		Hook: c.hook, In: c.in, Out: c.out, NextHop: b.way.hop,

@@ -20,7 +20,7 @@ type station struct {
 	table    *model.Table
 	chain    *model.Chain
 	nat      []station // a natStation's chains
-	// unshown marks a built-in chain that a fragment of the filter table leaves out.
+	// unshown marks a built-in chain that a fragment leaves out.
 	unshown bool
 }
 
@@ -83,17 +83,8 @@ func baseChains(t *model.Table) []station {
 	var list []station
 	for _, c := range t.Chains {
 		if c.Base != nil {
-			list = append(list, station{priority: c.Base.Priority, kind: chainStation, table: t, chain: c})
-		}
-	}
-	if !t.Partial || t.Backend == model.NFTables || t.Name != "filter" {
-		return list
-	}
-	for _, name := range []string{"INPUT", "FORWARD", "OUTPUT"} {
-		if t.Chain(name) == nil {
-			base := &model.Base{Hook: model.Input + model.Hook(slices.Index([]byte("IFO"), name[0])), Type: model.FilterChain, Policy: model.Accept}
-			c := &model.Chain{Name: name, Base: base, Rules: []model.Rule{model.GapRule(model.Span{}, "")}}
-			list = append(list, station{kind: chainStation, table: t, chain: c, unshown: true})
+			unshown := len(c.Rules) == 1 && c.Rules[0].IsGap() && c.Rules[0].At.Source == nil
+			list = append(list, station{priority: c.Base.Priority, kind: chainStation, table: t, chain: c, unshown: unshown})
 		}
 	}
 	return list

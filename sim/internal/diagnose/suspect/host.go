@@ -129,7 +129,9 @@ func hidesItsRules(h *model.Host) bool {
 	has := func(named func(string) bool) bool {
 		return slices.ContainsFunc(h.Interfaces, func(dev *model.Interface) bool { return named(dev.Name) && len(dev.Addrs) > 0 && !dev.Down })
 	}
-	services := slices.ContainsFunc(h.Tables, func(t *model.Table) bool { return t.Chain("KUBE-SERVICES") != nil || t.Chain("KUBE-PORTALS-HOST") != nil })
+	services := slices.ContainsFunc(h.Tables, func(t *model.Table) bool {
+		return t.Chain("KUBE-SERVICES") != nil || t.Chain("KUBE-PORTALS-HOST") != nil
+	})
 	return h.Shown.Has(model.ShownIPTables) && (!hasTable(h, model.IPv4, "nat") && has(infer.ForGuests) || !services && has(cni.IsOverlay))
 }
 
