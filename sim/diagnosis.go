@@ -60,7 +60,7 @@ func (t *telling) advise(q Query, r *Result) error {
 	r.Findings = t.findings()
 	if saw := trace.Verdict(q.Saw); saw != "" && subject == t && !suspect.Explains(t.Flow, t.traced, saw) {
 		if r.Unexplained = t.unexplained(saw); r.Verdict == Connected {
-			r.Summary = strings.TrimSuffix(r.Summary, ".") + "; the firewall shown accepts it, so the dumps do not explain what you saw."
+			r.Summary = strings.TrimSuffix(r.Summary, ".") + "; " + t.whatLetsItPass() + ", so the dumps do not explain what you saw."
 		}
 		for _, s := range suspect.Find(c, saw) {
 			r.Suspects = append(r.Suspects, Suspect{Kind: s.Kind, Text: s.Text, Host: s.Host, Command: s.Command, LookFor: s.LookFor})
@@ -73,6 +73,13 @@ func (t *telling) advise(q Query, r *Result) error {
 		}
 	}
 	return nil
+}
+
+func (t *telling) whatLetsItPass() string {
+	if slices.ContainsFunc(t.allSteps(), func(s *trace.Step) bool { return s.Chain != nil && isGiven(s.At) }) {
+		return "the firewall shown accepts it"
+	}
+	return "nothing shown stops it"
 }
 
 func (t *telling) resolveAll(flows []Flow, field string) ([]fabric.Flow, error) {
