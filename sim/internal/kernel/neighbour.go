@@ -25,6 +25,11 @@ const byProxy = 1
 func (s stack) address(b *skb) bool {
 	dev, hop := b.way.dev, b.way.hop
 	mac, found := s.knownNeighbour(dev, hop)
+	if !found && slices.Contains(s.trip.asking, topic{dev: dev, addr: hop}) {
+		// A tunnel has led the probe back to the neighbour that it asks for. It waits in the entry's queue, for its own answer.
+		s.note(b, trace.Step{Cause: trace.NoNeighbour, Out: dev, Addr: hop, Route: b.way.Route, At: resultAt(b.way.Result)})
+		return false
+	}
 	if !found {
 		mac, found = s.probe(b, dev, hop)
 	}
@@ -79,16 +84,19 @@ func (s stack) knownNeighbour(dev *model.Interface, addr netip.Addr) (model.MAC,
 func (s stack) probe(waiting *skb, dev *model.Interface, addr netip.Addr) (model.MAC, bool) {
 	t, about := s.trip, topic{dev: dev, addr: addr}
 	log, stop, flooding := t.Log, t.FirstStop, t.flooding
-	t.Log, t.flooding = nil, 0
+	t.Log, t.flooding, t.asking = nil, 0, append(slices.Clip(t.asking), about)
 	if addr.Is4() {
 		s.askARP(waiting, dev, addr)
 	} else {
 		s.solicit(waiting, dev, addr)
 	}
 	steps := t.Log.Steps()
-	t.Log, t.FirstStop, t.flooding = log, stop, flooding
+	t.Log, t.FirstStop, t.flooding, t.asking = log, stop, flooding, t.asking[:len(t.asking)-1]
 
 	answers := t.answers(about)
+	if l, asked := s.recall(about); asked && len(answers) == 0 {
+		answers = []model.MAC{l.mac} // the neighbour has sent a probe of its own meanwhile
+	}
 	if len(answers) == 0 {
 		t.keepFailure(steps)
 		return 0, false
@@ -189,7 +197,8 @@ func (s stack) receiveARP(b *skb, in *model.Interface) {
 
 // ignoresARP is arp_ignore and arp_filter.
 func (s stack) ignoresARP(b *skb, in *model.Interface) (model.Span, bool) {
-	onSubnet := slices.ContainsFunc(in.Addrs, func(a model.Address) bool { return a.Prefix.Addr() == b.Dst && a.Subnet().Contains(b.Src) })
+	// confirm_addr_indev: the subnet that holds both need not be the target's own.
+	onSubnet := in.Has(b.Dst) && slices.ContainsFunc(in.Addrs, func(a model.Address) bool { return a.Subnet().Contains(b.Dst) && a.Subnet().Contains(b.Src) })
 	if v := s.conf(in, "arp_ignore"); v.value == 1 && !in.Has(b.Dst) || v.value == 2 && !onSubnet || v.value == 8 {
 		return v.at, true
 	}

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -51,9 +52,12 @@ func (s stack) pickHop(r *model.Route, key route.Key) model.NextHop {
 // On failure the step has a Cause, and the packet the error of the call.
 func (s stack) lookupOutput(b *skb, key route.Key) trace.Step {
 	result := s.Router.Lookup(key)
-	if !result.Found() && key.Dst.Is6() && !key.Src.IsValid() && b.Src.IsValid() {
-		key.Src = b.Src // ip6_dst_lookup_tail tries again with the source that it has chosen
-		result = s.Router.Lookup(key)
+	if !result.Found() && key.Dst.Is6() && !key.Src.IsValid() {
+		// ip6_dst_lookup_tail chooses a source all the same, and tries again with it.
+		key.Src = cmp.Or(b.Src, s.Router.Select(nil, key.Dst, 0).Prefix.Addr())
+		if result = s.Router.Lookup(key); result.Found() {
+			b.Src = key.Src
+		}
 	}
 	step := trace.Step{Event: trace.Routed, Route: result.Route, PolicyRule: result.Rule, At: resultAt(result)}
 	fail := func(cause trace.Cause, failure trace.Verdict) trace.Step {

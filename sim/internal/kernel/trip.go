@@ -111,6 +111,7 @@ type Trip struct {
 	hops     int
 	flooding int     // above zero while copies go where they may not be wanted
 	heard    []heard // answers to neighbour probes
+	asking   []topic // the probes that are under way
 }
 
 // Resume returns a trip that goes on from p and leaves it as it is.

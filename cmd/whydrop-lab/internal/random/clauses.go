@@ -96,7 +96,7 @@ func (r *rule) tracking() clause {
 	states := clause{"-m conntrack --ctstate " + state, "ct state " + strings.ToLower(state)}
 	port := both("-m conntrack --ctorigdstport %d", "ct original proto-dst %d", pick(r.builder, r.ports...))
 	if r.proto != "tcp" && r.proto != "udp" {
-		port.nft = "ct protocol tcp" // nft needs to know the protocol to read a port
+		port.nft = "ct status confirmed" // nft needs to know the protocol to read a port
 	}
 	return pick(r.builder, states, states,
 		clause{"-m conntrack ! --ctstate " + state, "ct state != { " + strings.ToLower(state) + " }"},
