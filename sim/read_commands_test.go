@@ -116,3 +116,14 @@ func TestApplyRefusesWhatItCannotInterpret(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestCommandsThatWouldTakeQuadraticTimeAreLimited(t *testing.T) {
+	for command, limit := range map[string]int{"iptables -I INPUT -j DROP\n": 10_000, "firewall-cmd --add-port=80/tcp\n": 500} {
+		_, err := Read(pasteOf(strings.Repeat(command, limit+1)))
+		var e *Error
+		require.ErrorAs(t, err, &e)
+		assert.Equal(t, limit+1, e.Line)
+		assert.Contains(t, e.Message, "more than the limit")
+	}
+	assert.Equal(t, 10_001, mustRead(t, pasteOf(strings.Repeat("iptables -A INPUT -j DROP\n", 10_001))).Receipt().Hosts[0].Rules)
+}

@@ -78,6 +78,9 @@ func Read(files []File) (*Result, error) {
 		}
 		byFile[i], b.Diagnostics = s.pieces, append(b.Diagnostics, s.diagnostics...)
 	}
+	if err := checkCommands(slices.Concat(byFile...)); err != nil {
+		return nil, err
+	}
 	assignHosts(byFile)
 	for i, f := range files {
 		b.correct(f, byFile[i], texts[i].source)
