@@ -30,6 +30,8 @@ func TestTraceReadsTheLinkThatShareMakes(t *testing.T) {
 		assert.Empty(t, got.stderr)
 	}
 	assert.Contains(t, sh.run("trace saved.url --to 203.0.113.10:22").stderr, "trimmed for other flows")
+	assert.Zero(t, sh.run("share saved.url --output case.txt").status)
+	assert.Contains(t, sh.run("trace case.txt --to 203.0.113.10:22").stderr, "trimmed for other flows")
 	assert.Contains(t, sh.run("trace", shared.stdout[:200]).stderr, "the link was cut short")
 }
 

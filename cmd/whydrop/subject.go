@@ -110,20 +110,17 @@ func unpack(f sim.File) (d link.Diagnosis, isPacked bool, err error) {
 }
 
 func fromBundle(b *scenarios.Bundle) link.Diagnosis {
-	d := link.Diagnosis{Input: b.Input(), Trimmed: b.Field(trimmedField.Name) == trimmedField.Value}
+	d := link.Diagnosis{Input: b.Input(), Trimmed: strings.Contains(b.Story, link.TrimmedCaution)}
 	if len(b.Flows) > 0 {
 		d.Query = b.Flows[0].Query()
 	}
 	return d
 }
 
-// trimmedField marks a bundle that stands in for a trimmed link.
-var trimmedField = scenarios.Field{Name: "trimmed", Value: "yes"}
-
 func toBundle(d link.Diagnosis) *scenarios.Bundle {
 	b := scenarios.New(d.Input)
 	if d.Trimmed {
-		b.Fields = append(b.Fields, trimmedField)
+		b.Story = link.TrimmedCaution
 	}
 	if q := d.Query; q.To != "" {
 		b.Flows = append(b.Flows, scenarios.Flow{Expectation: sim.Expectation{Flow: q.Flow, Expect: d.Verdict}, Saw: q.Saw, Works: q.Works, Assume: q.Assume})
