@@ -203,7 +203,7 @@ func TestATrainerTurnsADiagnosisIntoACourseAndALearnerOpensItsLink(t *testing.T)
 	learner.WaitText("#solved", "0 of")
 	learner.Upload("#open-course", file)
 	learner.WaitText("#solved", "1 of 1")
-	line := strings.Count(written[:strings.Index(written, "kind: point")], "\n") + 1
+	line := slices.Index(strings.Split(written, "\n"), "kind: point") + 1
 	learner.Upload("#open-course", writeFile(t, "broken.txt", strings.Replace(written, "kind: point", "kind: poke", 1)))
 	learner.WaitText("#mistakes", fmt.Sprint("Line ", line))
 	learner.Load(fragmentOf(address[:len(address)-30]))
