@@ -25,6 +25,25 @@ func TestGalleryIsWellFormed(t *testing.T) {
 	}
 }
 
+func TestGalleryShowsSymptomCauseAndFix(t *testing.T) {
+	for _, e := range Gallery() {
+		t.Run(e.Name, func(t *testing.T) {
+			b, err := Find(e.Name)
+			require.NoError(t, err)
+			assertAgrees(t, b)
+			if e.Healthy {
+				return
+			}
+			assert.NotEmpty(t, b.Cause)
+			assert.NotEmpty(t, b.Fix)
+			symptom := b.Flows[0]
+			assert.NotEmpty(t, symptom.Outcomes, "the symptom was never recorded")
+			assert.NotEmpty(t, symptom.Fixed, "the fix was never tried on a kernel")
+			assert.NotEqual(t, symptom.Expect, symptom.Fixed, "the fix leaves the symptom as it was")
+		})
+	}
+}
+
 func TestFindListsTheNames(t *testing.T) {
 	_, err := Find("nothing")
 	assert.ErrorContains(t, err, `no scenario named "nothing"`)
