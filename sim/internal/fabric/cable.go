@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -177,17 +178,32 @@ func (w *wiring) sharePorts() {
 		}
 	}
 	for _, l := range w.links {
-		if !l.loose() || l.Master != "" || l.Kind == model.BridgeLink {
+		if l.loose() && l.Master == "" && l.Kind != model.BridgeLink {
+			l.sitBehind(shared)
+		}
+	}
+}
+
+// sitBehind puts a link behind the shared port that it agrees with best, if any, and says so if another would do as well.
+func (l *link) sitBehind(shared []*link) {
+	most, tied := 0, false
+	for _, port := range shared {
+		if port.model == l.model || !shares(l, port) {
 			continue
 		}
-		for _, port := range shared {
-			if port.model != l.model && shares(l, port) && (l.peer == nil || agreement(l.uppers, port.uppers) > agreement(l.uppers, l.peer.uppers)) {
-				l.peer = port
-			}
+		if n := agreement(l.uppers, port.uppers); n > most {
+			l.peer, most, tied = port, n, false
+		} else if n == most {
+			tied = true
 		}
-		if l.peer != nil {
-			l.peer.members = append(l.peer.members, l)
-		}
+	}
+	if l.peer == nil {
+		return
+	}
+	l.peer.members = append(l.peer.members, l)
+	if tied {
+		why := fmt.Sprintf("Several hosts have a bridge on %[1]s's subnet, and %[1]s is taken to be on %[2]s's. Plain `ip addr` on each would show which.", l.model.Name, l.peer.model.Name)
+		l.StandIn = model.Span{Source: &model.Source{Origin: model.Assumed, Name: "bridge", Why: why}}
 	}
 }
 

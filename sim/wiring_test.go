@@ -1,0 +1,40 @@
+package sim_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/whydrop/whydrop/sim"
+)
+
+func assumed(r *sim.Result) string {
+	text := ""
+	for _, a := range r.Assumptions {
+		text += a.Text + "\n"
+	}
+	return text
+}
+
+func TestAContainerThatFitsSeveralBridgesIsPlacedByAssumption(t *testing.T) {
+	const docker = "$ ip route\n172.17.0.0/16 dev docker0 proto kernel scope link src 172.17.0.1\n"
+	const container = "$ ip route\ndefault via 172.17.0.1 dev eth0\n172.17.0.0/16 dev eth0 proto kernel scope link src 172.17.0.2\n"
+	r := trace(t, read(t, docker, docker, container), "a -> 172.17.0.2:80")
+	assert.Equal(t, "c", r.Outcomes[0].Delivered.Host)
+	assert.Contains(t, assumed(r), "c is taken to be on a's")
+	assert.NotContains(t, assumed(trace(t, read(t, docker, container), "a -> 172.17.0.2:80")), "Several hosts")
+}
+
+func TestAMachineWithNoDumpRoutesByTheRouterAndNotByASecondCard(t *testing.T) {
+	const router = "$ ip route\n10.1.0.0/24 dev eth0 scope link src 10.1.0.1\n10.2.0.0/24 dev eth1 scope link src 10.2.0.1\n"
+	const server = "$ ip route\ndefault via 10.2.0.1 dev eth0\n10.1.0.0/24 dev eth1 scope link src 10.1.0.200\n10.2.0.0/24 dev eth0 scope link src 10.2.0.5\n"
+	r := trace(t, read(t, server, router+filter("ACCEPT")), "10.1.0.5 -> 10.2.0.5:5432")
+	assert.Equal(t, sim.Timeout, r.Verdict)
+	assert.Equal(t, "b", r.Outcomes[0].Stops[0].Host)
+}
+
+func TestACallerFromOutsideIsToldWhichUplinkItWasGiven(t *testing.T) {
+	n := read(t, card+"198.51.100.0/24 dev eth1 scope link src 198.51.100.2\n")
+	assert.Contains(t, assumed(trace(t, n, "203.0.113.9 -> 198.51.100.2:80")), "come in by a's uplink eth0")
+	assert.NotContains(t, assumed(trace(t, n, "203.0.113.9 -> 198.51.100.2:80 in eth1")), "uplink eth0")
+}
