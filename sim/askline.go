@@ -79,7 +79,8 @@ func (t *telling) whyNotReached(p placedRule, steps []*trace.Step) string {
 			if s.Table != p.table || s.Event == trace.Policy {
 				break
 			}
-			if last = s; s.Chain == p.chain && s.Verdict != nil && s.Verdict.Kind == model.Return {
+			last = s
+			if s.Chain == p.chain && s.Verdict != nil && s.Verdict.Kind == model.Return {
 				break
 			}
 		}

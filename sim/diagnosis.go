@@ -59,7 +59,8 @@ func (t *telling) advise(q Query, r *Result) error {
 	}
 	r.Findings = t.findings()
 	if saw := trace.Verdict(q.Saw); saw != "" && subject == t && !suspect.Explains(t.Flow, t.traced, saw) {
-		if r.Unexplained = t.unexplained(saw); r.Verdict == Connected {
+		r.Unexplained = t.unexplained(saw)
+		if r.Verdict == Connected {
 			r.Summary = strings.TrimSuffix(r.Summary, ".") + "; " + t.whatLetsItPass() + ", so the dumps do not explain what you saw."
 		}
 		for _, s := range suspect.Find(c, saw) {
@@ -113,7 +114,8 @@ func publicFix(f fix.Fix, keep []Flow) Fix {
 	out := Fix{Text: f.Text, Host: f.Do[0].Host, Verdict: Connected, Lasting: f.Lasting}
 	var first []string
 	for _, c := range f.Do {
-		if out.Edits = append(out.Edits, Edit{Host: c.Host, Command: c.Text}); c.Host == out.Host {
+		out.Edits = append(out.Edits, Edit{Host: c.Host, Command: c.Text})
+		if c.Host == out.Host {
 			first = append(first, c.Text)
 		}
 	}

@@ -149,7 +149,8 @@ func parseFlow(text string, f *Flow, options []flowOption) error {
 
 func (f *Flow) setEnds(s *flowtext.Sentence) *flowtext.Fault {
 	if s.Proto != nil {
-		switch f.Proto = strings.ToLower(s.Proto.Text()); f.Proto {
+		f.Proto = strings.ToLower(s.Proto.Text())
+		switch f.Proto {
 		case "tcp", "udp", "icmp":
 		case "ping", "icmp6", "icmpv6":
 			f.Proto = "icmp"

@@ -43,7 +43,8 @@ func (t *telling) drawPath(m *Map, steps []*trace.Step) {
 			wrapped = s
 			t.addPort(node, s.Out)
 		case trace.Unwrapped:
-			if t.addPort(node, s.In); wrapped != nil {
+			t.addPort(node, s.In)
+			if wrapped != nil {
 				m.join(wrapped, s, string(wrapped.Packet.Tunnel.Kind))
 			}
 		}

@@ -21,7 +21,8 @@ func Read(input Input) (*Network, error) {
 		return nil, &Error{Place: Place{File: e.File, Line: e.Line}, Message: e.Message}
 	}
 	n := &Network{input: input, world: found.World, receipt: newReceipt(found), originals: newOriginals(input)}
-	if n.input.Edits = nil; len(input.Edits) == 0 {
+	n.input.Edits = nil
+	if len(input.Edits) == 0 {
 		return n, nil
 	}
 	return n.Apply(input.Edits...)

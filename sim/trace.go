@@ -85,7 +85,8 @@ func (t *telling) assumptions() []Assumption {
 	all, machines := []Assumption{}, 0
 	for _, a := range t.traced.Assumptions {
 		if a.Kind == choice.Machine {
-			if machines++; machines > mostMachines {
+			machines++
+			if machines > mostMachines {
 				continue
 			}
 		}

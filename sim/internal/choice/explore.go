@@ -38,7 +38,8 @@ func (s *Space) Explore(start Weight, run func(*Path)) {
 			return
 		}
 		p.forks[len(p.forks)-1].taken++
-		if s.runs++; s.runs > maxRuns {
+		s.runs++
+		if s.runs > maxRuns {
 			s.exhausted = true
 		}
 	}

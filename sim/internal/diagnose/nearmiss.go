@@ -115,11 +115,13 @@ func (s *searcher) walk(chain *model.Chain, way NearMiss, depth int) {
 		rule := &chain.Rules[i]
 		gist := cni.GistOf(rule)
 		wanted := gist.Verdict.Kind == model.Accept && s.last.Cause != 0 || redirects(rule) && s.last.Cause == 0
-		if s.probes++; !wanted && gist.Verdict.Chain == "" || s.probes > mostProbes {
+		s.probes++
+		if !wanted && gist.Verdict.Chain == "" || s.probes > mostProbes {
 			continue
 		}
 		next, ok := s.try(chain, rule, way)
-		switch next.target = chain; {
+		next.target = chain
+		switch {
 		case !ok:
 		case !wanted:
 			s.walk(s.last.Table.Chain(gist.Verdict.Chain), next, depth+1)
@@ -188,13 +190,15 @@ func (s *searcher) weight(op model.Op) int {
 	var narrow bool
 	switch op := op.(type) {
 	case *model.Match:
-		if x, narrow = op.Left, op.Range.Single(); op.Not {
+		if op.Not {
 			return 0
 		}
+		x, narrow = op.Left, op.Range.Single()
 	case *model.Lookup:
-		if x, narrow = op.Key, true; op.Not {
+		if op.Not {
 			return 0
 		}
+		x, narrow = op.Key, true
 	case *model.IPSetMatch:
 		return 1
 	}

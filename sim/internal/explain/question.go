@@ -95,7 +95,8 @@ func interfaceOf(q choice.Question) string {
 func doing(answers []string) string {
 	verbs := make([]string, len(answers))
 	for i, answer := range answers {
-		if verbs[i] = answer + " it"; answer == "nothing" {
+		verbs[i] = answer + " it"
+		if answer == "nothing" {
 			verbs[i] = "pass it on"
 		}
 	}
@@ -115,7 +116,11 @@ func Assumption(a choice.Assumption) string {
 		}
 		return "Something" + strings.TrimSuffix(is, " ") + " listening on " + subject + " on " + host + "."
 	case choice.Forwarding:
-		return map[string]string{"": "IPv4", "ipv6": "IPv6"}[subject] + " forwarding" + is + a.Answer + " on " + host + "."
+		family := "IPv4"
+		if subject == "ipv6" {
+			family = "IPv6"
+		}
+		return family + " forwarding" + is + a.Answer + " on " + host + "."
 	case choice.RPFilter:
 		return "Reverse-path filtering" + is + a.Answer + " on " + host + "'s " + subject + "; in strict mode it drops a packet of this flow."
 	case choice.BridgeNetfilter:
@@ -125,9 +130,15 @@ func Assumption(a choice.Assumption) string {
 	case choice.IPVSConntrack:
 		return "net.ipv4.vs.conntrack" + is + a.Answer + " on " + host + "."
 	case choice.RateLimit:
-		return "The limit at " + subject + is + map[string]string{"within": "not exceeded.", "exceeded": "exceeded."}[a.Answer]
+		if a.Answer == "within" {
+			is += "not "
+		}
+		return "The limit at " + subject + is + "exceeded."
 	case choice.NoHistory:
-		return "The address" + is + map[string]string{"empty": "not yet on ", "listed": "on "}[a.Answer] + host + "'s recent list " + subject + "."
+		if a.Answer == "empty" {
+			is += "not yet "
+		}
+		return "The address" + is + "on " + host + "'s recent list " + subject + "."
 	case choice.UnshownRules:
 		return "What the paste does not show of " + host + "'s " + subject + " rules is taken to leave the packet alone."
 	case choice.Uplink:

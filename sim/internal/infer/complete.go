@@ -173,7 +173,8 @@ func kernelRoutes(dev *model.Interface, a model.Address, connected bool) []model
 		r.Src = addr
 	}
 	routes := []model.Route{r}
-	if r.Dst = a.Subnet(); r.Dst.IsSingleIP() && !a.Peer.IsValid() || a.Secondary || dev.Down {
+	r.Dst = a.Subnet()
+	if r.Dst.IsSingleIP() && !a.Peer.IsValid() || a.Secondary || dev.Down {
 		return routes
 	}
 	if dev.Name == route.Loopback && addr.Is4() {

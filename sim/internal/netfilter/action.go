@@ -220,7 +220,8 @@ func (e *evaluator) tproxy(op *model.TProxy) fate {
 	case !found:
 		return missed
 	}
-	if e.Proxy = proxy; !op.Target {
+	e.Proxy = proxy
+	if !op.Target {
 		return continued
 	}
 	e.Mark = e.Mark&^op.Mask ^ op.Mark

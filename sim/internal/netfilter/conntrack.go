@@ -111,7 +111,8 @@ func (t *Conntrack) advance(b *Buffer, conn Conn, reply bool) {
 func (c *Conn) advanceTCP(flags uint8, reply bool) bool {
 	switch flags & (model.SYN | model.ACK | model.RST) {
 	case model.RST, model.RST | model.ACK:
-		if c.tcp = closed; c.Status&model.StatusSeenReply == 0 {
+		c.tcp = closed
+		if c.Status&model.StatusSeenReply == 0 {
 			c.Status |= model.StatusDying
 		}
 	case model.SYN:

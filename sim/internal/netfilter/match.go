@@ -98,7 +98,8 @@ func (e *evaluator) notePortCut(left model.Expr, r model.Range) {
 func (e *evaluator) anyOf(tests []model.Op) bool {
 	before, unsure := e.unsure, false
 	for _, t := range tests {
-		if e.unsure = false; e.test(t) && !e.unsure {
+		e.unsure = false
+		if e.test(t) && !e.unsure {
 			e.unsure = before
 			return true
 		}

@@ -157,7 +157,8 @@ func (e *evaluator) binding(n *model.NAT, side Side) (binding, bool) {
 		if !ok || len(data) == 0 {
 			return to, false
 		}
-		if to.addrs, to.hasAddrs = data[0], true; len(data) > 1 {
+		to.addrs, to.hasAddrs = data[0], true
+		if len(data) > 1 {
 			to.ports, to.hasPorts = data[1], true
 		}
 	}

@@ -16,7 +16,8 @@ func find(set *model.Set, key []model.Value) *model.Element {
 		if !holds(el, key) || best != nil && !narrower(el, best) {
 			continue
 		}
-		if best = el; el.Key != nil && !slices.ContainsFunc(el.Key, func(r model.Range) bool { return !r.Single() }) {
+		best = el
+		if el.Key != nil && !slices.ContainsFunc(el.Key, func(r model.Range) bool { return !r.Single() }) {
 			break
 		}
 	}
@@ -140,7 +141,8 @@ func (e *evaluator) update(list string, key, data []model.Value, remove bool) {
 	if remove {
 		from, to = to, from
 	}
-	if e.memory.Remove(from, key); e.memory.Count(to, key) == 0 {
+	e.memory.Remove(from, key)
+	if e.memory.Count(to, key) == 0 {
 		e.memory.Add(to, key, data...)
 	}
 }

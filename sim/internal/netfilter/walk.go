@@ -82,7 +82,8 @@ func (w *walker) walk(chain *model.Chain, lanes []lane, depth int) []lane {
 	e := w.evaluator(nil)
 	for i := 0; i < len(chain.Rules) && len(lanes) > 0 && !w.space.Exhausted(); i++ {
 		rule := &chain.Rules[i]
-		if e.state = &lanes[0].state; len(lanes) == 1 && rule != w.env.Watch && e.preview(rule) == missed {
+		e.state = &lanes[0].state
+		if len(lanes) == 1 && rule != w.env.Watch && e.preview(rule) == missed {
 			lanes[0].passed++
 			continue
 		}

@@ -143,7 +143,8 @@ func (sc scene) trafficOf(s *trace.Step) traffic {
 	switch {
 	case s.State == model.StateEstablished || s.State == model.StateRelated:
 		// A policy lacks the usual rule for all answers; a rule that stops them was put there for a reason, which should go on holding for others.
-		if t.answers = true; s.Rule == nil || p.IsError() {
+		t.answers = true
+		if s.Rule == nil || p.IsError() {
 			t.src = netip.Prefix{}
 		}
 	case p.HasPorts() && p.Tunnel == nil && (p.Leg == packet.Reply || p.Leg == packet.DataReply):

@@ -81,7 +81,8 @@ func Find(c *diagnose.Case) []Fix {
 		if len(done.applied) < shortest {
 			fixes, shortest = nil, len(done.applied)
 		}
-		if fixes = append(fixes, s.describe(done)); len(fixes) == mostFixes || isLarge(c.Pasted) {
+		fixes = append(fixes, s.describe(done))
+		if len(fixes) == mostFixes || isLarge(c.Pasted) {
 			break
 		}
 	}

@@ -52,7 +52,7 @@ func (sc scene) forFirewalld() []remedy {
 	if t.answers || t.discovery {
 		return nil
 	}
-	family := map[bool]string{true: "ipv4", false: "ipv6"}[t.dst.Addr().Is4()]
+	family := byFamily(t.dst.Addr(), "ipv4", "ipv6")
 	what := fmt.Sprintf(`protocol value="%s"`, t.protocol())
 	if t.dport != 0 {
 		what = fmt.Sprintf(`port port="%d" protocol="%s"`, t.dport, t.proto)

@@ -14,6 +14,14 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/trace"
 )
 
+// byFamily returns the name that goes with the family of an address.
+func byFamily(addr netip.Addr, v4, v6 string) string {
+	if addr.Is6() {
+		return v6
+	}
+	return v4
+}
+
 func conf(dev *model.Interface, name string) string {
 	if dev.Candidates != nil {
 		return "net.ipv4.conf.all." + name
@@ -22,7 +30,11 @@ func conf(dev *model.Interface, name string) string {
 }
 
 func sysctl(h *model.Host, name, value, text string) remedy {
-	old := cmp.Or(h.Sysctls[name].Value, map[bool]string{true: "1", false: "0"}[value == "0"])
+	opposite := "0"
+	if value == "0" {
+		opposite = "1"
+	}
+	old := cmp.Or(h.Sysctls[name].Value, opposite)
 	return remedy{
 		text: text, lasting: "It is lost at a reboot: put the setting in a file under /etc/sysctl.d.",
 		do: on(h, "sysctl", "-w", name+"="+value), undo: on(h, "sysctl", "-w", name+"="+old),
@@ -45,7 +57,7 @@ func (sc scene) forSetting() []remedy {
 	case trace.Localnet:
 		return []remedy{sysctl(h, conf(dev, "route_localnet"), "1", "Let "+h.Name+" route loopback addresses on "+dev.Name+".")}
 	case trace.EchoIgnored:
-		name := map[bool]string{true: "net.ipv4.icmp_echo_ignore_all", false: "net.ipv6.icmp.echo_ignore_all"}[s.Packet.Dst.Is4()]
+		name := byFamily(s.Packet.Dst, "net.ipv4.icmp_echo_ignore_all", "net.ipv6.icmp.echo_ignore_all")
 		return []remedy{sysctl(h, name, "0", "Let "+h.Name+" answer pings.")}
 	case trace.LinkDown:
 		return []remedy{{
@@ -83,7 +95,7 @@ func portFlag(h *model.Host, port *model.Interface, flag, value, old string) []r
 
 // showBridgedPackets turns br_netfilter on where a reply was bridged past the NAT that should have translated it.
 func (sc scene) showBridgedPackets() []remedy {
-	name := map[bool]string{true: "net.bridge.bridge-nf-call-iptables", false: "net.bridge.bridge-nf-call-ip6tables"}[sc.stop.Packet.Dst.Is4()]
+	name := byFamily(sc.stop.Packet.Dst, "net.bridge.bridge-nf-call-iptables", "net.bridge.bridge-nf-call-ip6tables")
 	for _, s := range slices.Backward(sc.steps) {
 		if s.Event == trace.Bridged && s.In != nil && s.Packet.Leg == sc.stop.Packet.Leg {
 			r := sysctl(s.Host, name, "1", "Let "+s.Host.Name+"'s NAT see bridged packets, so that it translates the reply back.")

@@ -170,7 +170,10 @@ func (q *inquest) managers(h *model.Host) string {
 // policyRouting suspects policy rules, the more so if the paste has traces of them.
 func (q *inquest) policyRouting(v *visit) {
 	h, f := v.host, model.FamilyOf(q.Flow.To)
-	ip := map[model.Family]string{model.IPv4: "ip", model.IPv6: "ip -6"}[f]
+	ip := "ip"
+	if f == model.IPv6 {
+		ip = "ip -6"
+	}
 	g := gives{timeout: 1, unreachable: 0.35, refused: 0.05, denied: 0.3, intermittent: 0.1, connected: 0.5}
 	custom := slices.ContainsFunc(h.PolicyRules, func(r model.PolicyRule) bool { return r.Family == f && r.Priority > 0 && r.Priority < 32766 })
 	if !h.Shown.Has(model.ShownRoutes4.Of(f)) && len(h.Interfaces) > 2 {
@@ -288,5 +291,6 @@ func (q *inquest) hostState(v *visit) {
 			likelihood, text = 0.9, u.Text
 		}
 	}
-	q.add(likelihood, gives{1, 0.4, 0.3, 0.8, 0.4, 0.2, 1}, Suspect{Kind: EBPF, Host: h.Name, Text: text, Command: "bpftool net show", LookFor: "A program on an interface of this path."})
+	g := gives{timeout: 1, refused: 0.4, unreachable: 0.3, denied: 0.8, intermittent: 0.4, stall: 0.2, connected: 1}
+	q.add(likelihood, g, Suspect{Kind: EBPF, Host: h.Name, Text: text, Command: "bpftool net show", LookFor: "A program on an interface of this path."})
 }

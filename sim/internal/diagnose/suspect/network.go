@@ -122,7 +122,8 @@ func (q *inquest) fabric(h hop) {
 	likelihood, text := 0.08, fmt.Sprintf("A switch or a cloud's firewall between the machines may filter %s to %s.", p.Proto, p.Dst)
 	switch {
 	case p.Proto == model.IPIP:
-		if likelihood = 0.85; inCloud(cmp.Or(h.Out, h.In)) {
+		likelihood = 0.85
+		if inCloud(cmp.Or(h.Out, h.In)) {
 			likelihood = 0.95
 		}
 		text = "The request crosses between the nodes inside IPIP, which is IP protocol 4. Cloud firewalls and security groups usually allow only TCP, UDP and ICMP, and drop it."

@@ -81,7 +81,8 @@ func (p *path) note(s, next *trace.Step) {
 	case trace.Wrapped:
 		p.wraps = append(p.wraps, s)
 	case trace.Transmitted:
-		if v.guest = v.guest || next.Event == trace.Received && !isCard(next.In); isCard(s.Out) && !v.guest {
+		v.guest = v.guest || next.Event == trace.Received && !isCard(next.In)
+		if isCard(s.Out) && !v.guest {
 			p.hops = append(p.hops, hop{s, next.Host.Undumped && s.Packet.Target != s.Packet.Dst})
 		}
 	}

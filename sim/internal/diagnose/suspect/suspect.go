@@ -94,7 +94,8 @@ func Find(c *diagnose.Case, saw trace.Verdict) []Suspect {
 }
 
 func (q *inquest) add(likelihood float64, g gives, s Suspect) {
-	if s.score = likelihood * g.of(q.saw); s.score >= leastScore {
+	s.score = likelihood * g.of(q.saw)
+	if s.score >= leastScore {
 		q.found = append(q.found, s)
 	}
 }
