@@ -14,13 +14,8 @@ const mostPortAddresses = 3
 // drawMap collects the hosts and links that the shown outcomes cross.
 func (t *telling) drawMap() Map {
 	m := Map{Nodes: []Node{}, Links: []Link{}}
-	for _, o := range t.shown() {
+	for _, o := range t.allShown() {
 		t.drawPath(&m, o.Log.Steps())
-	}
-	for _, next := range t.onward {
-		for _, o := range next.shown() {
-			t.drawPath(&m, o.Log.Steps())
-		}
 	}
 	return m
 }

@@ -3,12 +3,10 @@ package sim
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/explain"
 	"github.com/whydrop/whydrop/sim/internal/fabric"
-	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/trace"
 )
 
@@ -25,6 +23,15 @@ func (t *telling) shown() []*fabric.Outcome {
 		count[o.Verdict]++
 		return count[o.Verdict] > mostPaths
 	})
+}
+
+// allShown adds to those the shown outcomes of the connections that proxies make.
+func (t *telling) allShown() []*fabric.Outcome {
+	all := t.shown()
+	for _, next := range t.onward {
+		all = append(all, next.shown()...)
+	}
+	return all
 }
 
 func (t *telling) outcomes() []Outcome {
@@ -77,47 +84,3 @@ func (t *telling) conditions(o *fabric.Outcome) []Condition {
 	}
 	return when
 }
-
-// longestQuote is the longest pasted line that is quoted whole; JSON may be all on one.
-const longestQuote = 1000
-
-// quoteStep returns the line that decided a step, with the clause that acted.
-func (n *Network) quoteStep(s *trace.Step) Quote {
-	switch {
-	case s.Rule != nil && len(s.Rule.Clauses) > 0 && s.Event != trace.Missed:
-		return n.quoteClause(s.Rule, s.Clause)
-	case s.Rule != nil:
-		return n.quote(s.At, s.Rule.Text)
-	case s.Route != nil && s.At == s.Route.At:
-		return n.quote(s.At, explain.RouteText(s.Route))
-	case s.PolicyRule != nil && s.At == s.PolicyRule.At:
-		return n.quote(s.At, s.PolicyRule.Text)
-	case s.At.Origin() == model.Edited:
-		return Quote{Text: s.At.Source.Name}
-	default:
-		return n.quote(s.At, "")
-	}
-}
-
-// quote returns a pasted line as it was given, or the text that stands for it.
-func (n *Network) quote(at model.Span, text string) Quote {
-	if line, pasted := n.line(at); pasted && len(line) <= longestQuote && (at.End <= at.Line || text == "") {
-		text = line
-	}
-	return Quote{Place: pastedAt(at), Text: strings.TrimRight(text, "\r")}
-}
-
-func (n *Network) quoteClause(r *model.Rule, clause int) Quote {
-	q, words := n.quote(r.At, r.Text), n.asTyped(r.Quote(clause))
-	q.Text = n.asTyped(q.Text)
-	at := strings.LastIndex(q.Text, words)
-	if start := strings.Index(q.Text, r.Text); start >= 0 {
-		at = start + int(r.Clauses[clause].From)
-	}
-	if at >= 0 && words != "" {
-		q.From, q.To = at, at+len(words)
-	}
-	return q
-}
-
-func joinCommands(commands []string) string { return strings.Join(commands, "; ") }

@@ -33,13 +33,20 @@ func Cause(o *fabric.Outcome) []*trace.Step {
 	return nil
 }
 
+// Stop returns the step at which an outcome's first packet was stopped, or nil.
+func Stop(o *fabric.Outcome) *trace.Step {
+	if steps := Cause(o); len(steps) > 0 {
+		return steps[len(steps)-1]
+	}
+	return nil
+}
+
 // Behind returns the stop that the flow would meet if the rule or policy that blocks an outcome let it pass, or nil.
 func (c *Case) Behind(o *fabric.Outcome) *trace.Step {
-	steps := Cause(o)
-	if len(steps) == 0 || steps[len(steps)-1].Chain == nil {
+	stop, flow := Stop(o), c.Flow
+	if stop == nil || stop.Chain == nil {
 		return nil
 	}
-	stop, flow := steps[len(steps)-1], c.Flow
 	if c.Glossary.Owner(stop.Host, stop.Table, stop.Chain, stop.Rule).Name == cni.KubeProxy {
 		return nil // it stops what has nowhere to go
 	}
@@ -50,13 +57,13 @@ func (c *Case) Behind(o *fabric.Outcome) *trace.Step {
 	}
 	known := func(s *trace.Step) bool {
 		return slices.ContainsFunc(c.Result.Outcomes, func(old *fabric.Outcome) bool {
-			first := Cause(old)
-			return len(first) > 0 && SameStop(first[len(first)-1], s)
+			first := Stop(old)
+			return first != nil && SameStop(first, s)
 		})
 	}
 	for _, next := range r.Outcomes[:min(len(r.Outcomes), mostOutcomes)] {
-		if steps := Cause(next); next.Verdict != trace.Connected && len(steps) > 0 && !known(steps[len(steps)-1]) {
-			return steps[len(steps)-1]
+		if behind := Stop(next); next.Verdict != trace.Connected && behind != nil && !known(behind) {
+			return behind
 		}
 	}
 	return nil

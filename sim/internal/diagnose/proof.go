@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -151,11 +152,7 @@ func moved(h *model.Host) string {
 }
 
 func proveKernel(s *trace.Step) (command, expect string) {
-	p := &s.Packet
-	dev := s.Out
-	if dev == nil {
-		dev = s.In
-	}
+	p, dev := &s.Packet, cmp.Or(s.Out, s.In)
 	switch named := dev != nil && dev.Candidates == nil; {
 	case s.Cause == trace.RPFilter && named:
 		return routeGet(s), `It fails with "Invalid cross-device link", which is how the kernel reports a failed reverse path.`

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ func (n *Narrator) Stop(s *trace.Step) string {
 	case trace.Martian:
 		return drops + " as a martian, as its source " + p.Src.String() + " is one of " + host + "'s own addresses"
 	case trace.Localnet:
-		return drops + ", as it has a loopback address and route_localnet is off on " + Device(either(s.In, s.Out)) + cite(s.At)
+		return drops + ", as it has a loopback address and route_localnet is off on " + Device(cmp.Or(s.In, s.Out)) + cite(s.At)
 	case trace.NoRoute:
 		return noRoute(s)
 	case trace.ForwardingOff:
@@ -43,7 +44,7 @@ func (n *Narrator) Stop(s *trace.Step) string {
 	case trace.LostAtGateway:
 		return lostAtGateway(s)
 	case trace.TooBig:
-		return fmt.Sprintf("%s, as its %d bytes do not fit the MTU of %d on %s%s", drops, p.WireLength(), s.MTU, Device(either(s.Out, s.In)), cite(s.At))
+		return fmt.Sprintf("%s, as its %d bytes do not fit the MTU of %d on %s%s", drops, p.WireLength(), s.MTU, Device(cmp.Or(s.Out, s.In)), cite(s.At))
 	case trace.Stray:
 		return n.stray(s)
 	default:
@@ -52,7 +53,7 @@ func (n *Narrator) Stop(s *trace.Step) string {
 }
 
 func linkStop(s *trace.Step) string {
-	host, p, dev := s.Host.Name, &s.Packet, Device(either(s.Out, s.In))
+	host, p, dev := s.Host.Name, &s.Packet, Device(cmp.Or(s.Out, s.In))
 	drops := host + " drops " + Noun(p)
 	switch s.Cause {
 	case trace.LinkDown:
@@ -88,13 +89,6 @@ func linkStop(s *trace.Step) string {
 	default:
 		return Noun(p) + " reaches " + host + ", where it ends no connection"
 	}
-}
-
-func either(a, b *model.Interface) *model.Interface {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 func traffic(p *packet.Packet) string {

@@ -68,7 +68,7 @@ func (n *Narrator) Summary(r *fabric.Result, onward string) string {
 		return n.subject() + " " + onward + "."
 	}
 	text := n.subject() + " " + n.verb(r.Verdict) + ": "
-	if alike := n.certain(r); r.Verdict == trace.Connected && len(alike) > 1 {
+	if alike := byChance(r); r.Verdict == trace.Connected && len(alike) > 1 {
 		return text + n.spread(alike) + "."
 	}
 	return text + n.Outcome(first) + "."
@@ -85,8 +85,8 @@ func more(others int) string {
 	}
 }
 
-// certain returns the outcomes that chance alone leads to, given the likeliest answer to every question.
-func (n *Narrator) certain(r *fabric.Result) []*fabric.Outcome {
+// byChance returns the outcomes that chance alone leads to, given the likeliest answer to every question.
+func byChance(r *fabric.Result) []*fabric.Outcome {
 	return slices.DeleteFunc(slices.Clone(r.Outcomes), func(o *fabric.Outcome) bool { return !o.Likeliest })
 }
 
@@ -107,26 +107,28 @@ func (n *Narrator) spread(outcomes []*fabric.Outcome) string {
 	}
 }
 
-// alternatives sets the first blocked outcome against the other verdicts.
-func (n *Narrator) alternatives(r *fabric.Result) string {
-	first := r.Outcomes[0]
+// otherwise lists the verdicts besides that of the first outcome.
+func (n *Narrator) otherwise(r *fabric.Result) string {
 	var others []string
 	for _, o := range r.Outcomes {
-		if verb := n.verb(o.Verdict); o.Verdict != first.Verdict && !slices.Contains(others, verb) {
+		if verb := n.verb(o.Verdict); o.Verdict != r.Outcomes[0].Verdict && !slices.Contains(others, verb) {
 			others = append(others, verb)
 		}
 	}
-	return "either it " + List(others, "or") + ", or it " + n.verb(first.Verdict) + " because " + n.Outcome(first)
+	return List(others, "or")
+}
+
+// alternatives sets the first blocked outcome against the other verdicts.
+func (n *Narrator) alternatives(r *fabric.Result) string {
+	first := r.Outcomes[0]
+	return "either it " + n.otherwise(r) + ", or it " + n.verb(first.Verdict) + " because " + n.Outcome(first)
 }
 
 func (n *Narrator) chances(r *fabric.Result) string {
 	first, share, alike := r.Outcomes[0], 0.0, 0
-	var others []string
 	for _, o := range r.Outcomes {
-		if verb := n.verb(o.Verdict); o.Verdict == first.Verdict {
+		if o.Verdict == first.Verdict {
 			share, alike = share+o.Probability, alike+1
-		} else if !slices.Contains(others, verb) {
-			others = append(others, verb)
 		}
 	}
 	how := Odds(share)
@@ -137,7 +139,7 @@ func (n *Narrator) chances(r *fabric.Result) string {
 	if alike > 1 {
 		because = ", for instance because "
 	}
-	return how + " it " + n.verb(first.Verdict) + because + n.Outcome(first) + "; otherwise it " + List(others, "or")
+	return how + " it " + n.verb(first.Verdict) + because + n.Outcome(first) + "; otherwise it " + n.otherwise(r)
 }
 
 // Odds writes a probability as "1 time in 3" where that is exact, else as a percentage.

@@ -77,16 +77,15 @@ type Message struct{ Type4, Code4, Type6, Code6 uint8 }
 
 // The messages that the kernel sends of its own accord.
 var (
-	Echo                = Message{Echo4, 0, Echo6, 0}
-	EchoReply           = Message{EchoReply4, 0, EchoReply6, 0}
-	NetUnreachable      = Message{Unreachable4, 0, Unreachable6, 0}
-	HostUnreachable     = Message{Unreachable4, 1, Unreachable6, 3}
-	RouteUnreachable    = Message{Unreachable4, 1, Unreachable6, 0}
-	ProtocolUnreachable = Message{Unreachable4, 2, Unreachable6, portUnreach6}
-	PortUnreachable     = Message{Unreachable4, portUnreachable, Unreachable6, portUnreach6}
-	Prohibited          = Message{Unreachable4, 13, Unreachable6, 1}
-	TooBig              = Message{Unreachable4, needsFragments, TooBig6, 0}
-	TimeExceeded        = Message{TimeExceeded4, 0, TimeExceeded6, 0}
+	Echo             = Message{Echo4, 0, Echo6, 0}
+	EchoReply        = Message{EchoReply4, 0, EchoReply6, 0}
+	NetUnreachable   = Message{Unreachable4, 0, Unreachable6, 0}
+	HostUnreachable  = Message{Unreachable4, 1, Unreachable6, 3}
+	RouteUnreachable = Message{Unreachable4, 1, Unreachable6, 0}
+	PortUnreachable  = Message{Unreachable4, portUnreachable, Unreachable6, portUnreach6}
+	Prohibited       = Message{Unreachable4, 13, Unreachable6, 1}
+	TooBig           = Message{Unreachable4, needsFragments, TooBig6, 0}
+	TimeExceeded     = Message{TimeExceeded4, 0, TimeExceeded6, 0}
 )
 
 // SetMessage makes p, whose addresses are set, an ICMP message.

@@ -16,7 +16,7 @@ type Event uint8
 const (
 	Sent        Event = iota + 1 // a socket or the kernel made the packet
 	Matched                      // Rule matched; Clause is its action
-	Missed                       // the watched Rule did not; see Misses
+	Missed                       // the watched Rule did not; see Probe
 	Policy                       // Chain ended
 	Tracked                      // conntrack looked it up; At is set for a pasted entry
 	Translated                   // NAT rewrote it

@@ -111,8 +111,8 @@ func (s *search) pursue(from attempt, r remedy) (attempt, bool) {
 	case !progressed(from.result, now.result):
 		return from, false
 	}
-	if steps := diagnose.Cause(now.result.Outcomes[0]); now.next == nil && len(steps) > 0 {
-		now.next = steps[len(steps)-1]
+	if now.next == nil {
+		now.next = diagnose.Stop(now.result.Outcomes[0])
 	}
 	for _, further := range s.remedies(now) {
 		if done, ok := s.pursue(now, further); ok {
@@ -138,11 +138,10 @@ func (s *search) apply(from attempt, r remedy) (attempt, bool) {
 
 // progressed reports whether the packet that was stopped gets past that place now.
 func progressed(before, after *fabric.Result) bool {
-	old := diagnose.Cause(before.Outcomes[0])
-	stop := old[len(old)-1]
+	old := diagnose.Stop(before.Outcomes[0])
 	return !slices.ContainsFunc(after.Outcomes[:min(len(after.Outcomes), mostRemedies)], func(o *fabric.Outcome) bool {
-		steps := diagnose.Cause(o)
-		return o.Verdict != trace.Connected && len(steps) > 0 && diagnose.SameStop(steps[len(steps)-1], stop) && steps[len(steps)-1].Packet.Tuple == stop.Packet.Tuple
+		stop := diagnose.Stop(o)
+		return o.Verdict != trace.Connected && stop != nil && diagnose.SameStop(stop, old) && stop.Packet.Tuple == old.Packet.Tuple
 	})
 }
 

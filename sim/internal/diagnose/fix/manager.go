@@ -10,7 +10,6 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/cni"
 	"github.com/whydrop/whydrop/sim/internal/infer"
 	"github.com/whydrop/whydrop/sim/internal/model"
-	"github.com/whydrop/whydrop/sim/internal/shell"
 )
 
 const firewalldLasting = "It lasts until firewalld is reloaded: run the same command with --permanent to keep it."
@@ -137,44 +136,5 @@ func (sc scene) forUFW() []remedy {
 	return []remedy{{
 		text: fmt.Sprintf("Let ufw on %s accept %s.", s.Host.Name, t), lasting: "ufw saves it, so it survives a reboot.",
 		do: on(s.Host, slices.Concat(tool, first, rule)...), undo: on(s.Host, slices.Concat(tool, []string{"delete"}, rule)...),
-	}}
-}
-
-func (sc scene) forCloud() []remedy {
-	p := &sc.stop.Packet
-	allow, name := traffic{proto: p.Proto}.protocol(), "allow-"+p.Proto.String()
-	what := fmt.Sprintf("IP protocol %d", uint8(p.Proto))
-	if port := strconv.Itoa(int(p.DstPort)); p.HasPorts() {
-		allow, name, what = allow+":"+port, name+"-"+port, allow+" port "+port
-	}
-	// Between nodes, the rule is for all of them.
-	sources := only(p.Src)
-	if len(sc.network.Owners(p.Src)) > 0 {
-		sources = cover(sources, only(p.Dst))
-		for _, h := range sc.network.Hosts {
-			if dev := h.Interface(cni.LayoutOf(h).Uplink().Device); dev != nil && len(dev.Addrs) > 0 && dev.Addrs[0].Prefix.Addr().Is4() == p.Src.Is4() {
-				sources = cover(sources, only(dev.Addrs[0].Prefix.Addr()))
-			}
-		}
-		if sources.Bits() < 8 {
-			sources = only(p.Src)
-		}
-	}
-	tool := []string{"gcloud", "compute", "firewall-rules"}
-	words := []string{"create", name, "--allow", allow, "--source-ranges", sources.String()}
-	for _, r := range sc.world.Cloud {
-		if r.At == sc.stop.At && r.Egress {
-			words = []string{"create", name, "--direction", "EGRESS", "--allow", allow, "--destination-ranges", only(p.Dst).String()}
-		}
-		if r.At == sc.stop.At {
-			words = append(words, "--priority", strconv.Itoa(max(r.Priority-1, 0)))
-		}
-	}
-	if len(sc.world.Cloud) > 0 && sc.world.Cloud[0].Network != "" {
-		words = append(words, "--network", sc.world.Cloud[0].Network)
-	}
-	return []remedy{{
-		text: fmt.Sprintf("Let the cloud firewall pass %s from %s.", what, sources), lasting: "It is part of the cloud's configuration, and stays.",
-		do: []Command{{Text: shell.Join(append(tool, words...)...)}}, undo: []Command{{Text: shell.Join(append(tool, "delete", name)...)}},
 	}}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/explain"
 	"github.com/whydrop/whydrop/sim/internal/fabric"
 	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/packet"
 	"github.com/whydrop/whydrop/sim/internal/trace"
 )
 
@@ -132,11 +133,11 @@ func Agrees(flow fabric.Flow, o *fabric.Outcome, saw trace.Verdict) bool {
 	case len(steps) == 0:
 		return false
 	case saw == Stall:
-		cause := diagnose.Cause(o)
-		return o.Verdict == trace.Timeout && len(cause) > 0 && afterHandshake(cause[len(cause)-1])
+		stop := diagnose.Stop(o)
+		return o.Verdict == trace.Timeout && stop != nil && afterHandshake(stop)
 	}
 	last := &steps[len(steps)-1].Packet
-	soft := last.IsError() && (last.Dst.Is4() && last.Type == 3 && last.Code < 2 || last.Dst.Is6() && last.Type == 1 && (last.Code == 0 || last.Code == 3))
+	soft := last.Is(packet.NetUnreachable) || last.Is(packet.HostUnreachable)
 	return saw == trace.Timeout && o.Verdict == trace.Unreachable && flow.Proto == model.UDP && soft
 }
 

@@ -1,0 +1,70 @@
+package suspect
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/whydrop/whydrop/sim/internal/choice"
+	"github.com/whydrop/whydrop/sim/internal/explain"
+	"github.com/whydrop/whydrop/sim/internal/fabric"
+	"github.com/whydrop/whydrop/sim/internal/trace"
+)
+
+// mostTries bounds the defaults that are overruled and traced again.
+const mostTries = 16
+
+// overrule tries the other answers to each default, and suspects those that give what the user saw and leave the working flows alone.
+func (q *inquest) overrule() {
+	tries := 0
+	for _, a := range q.Result.Assumptions {
+		kind, likelihood, lookFor := q.weigh(a)
+		for _, answer := range a.Answers {
+			if kind == "" || a.Stated || answer == a.Answer || tries == mostTries {
+				continue
+			}
+			tries++
+			other := choice.Assumption{Question: a.Question, Answer: answer, Stated: true}
+			if q.givesWith(other, q.Flow, q.saw) && !slices.ContainsFunc(q.Works, func(f fabric.Flow) bool { return !q.givesWith(other, f, trace.Connected) }) {
+				q.found = append(q.found, Suspect{
+					Kind: kind, Host: a.Host, Command: explain.Command(a.Question), LookFor: lookFor, score: likelihood,
+					Text: "This was tried, and gives what you saw: " + explain.Assumption(other),
+				})
+				break
+			}
+		}
+	}
+}
+
+func (q *inquest) givesWith(a choice.Assumption, flow fabric.Flow, saw trace.Verdict) bool {
+	assume := map[string]string{a.ID(): a.Answer}
+	maps.Copy(assume, flow.Assume)
+	flow.Assume = assume
+	r, err := q.Network.Trace(flow)
+	return err == nil && Explains(flow, r, saw)
+}
+
+// weigh returns the kind of suspect that a wrong default is, how likely that is, and how the user can tell.
+func (q *inquest) weigh(a choice.Assumption) (kind string, likelihood float64, lookFor string) {
+	switch a.Kind {
+	case choice.Listener:
+		return Listener, 0.8, "No socket on the port, or one that is bound to another address, such as 127.0.0.1."
+	case choice.RPFilter:
+		return RPFilter, 0.85, `A value of 1 for "all" or for ` + a.Subject + ", and no 2 for either."
+	case choice.Forwarding:
+		likelihood = 0.3
+		if v := q.path.visit(a.Host); v != nil && v.bounces && !v.translates {
+			likelihood = 0.7
+		} else if v != nil && (v.translates || len(q.Glossary.Tools(v.host)) > 0) {
+			likelihood = 0.12 // whoever set up NAT, or the tool that did, will have turned it on
+		}
+		return Forwarding, likelihood, "A value other than the one taken here."
+	case choice.BridgeNetfilter:
+		return BridgeNetfilter, 0.5, "The value of bridge-nf-call-iptables; no output means that the module is not loaded, which is off."
+	case choice.RouteLocalnet, choice.IPVSConntrack:
+		return Sysctl, 0.4, "A value other than the one taken here."
+	case choice.Uplink:
+		return Routes, 0.3, "The interface of the default route."
+	default:
+		return "", 0, ""
+	}
+}
