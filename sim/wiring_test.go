@@ -38,3 +38,10 @@ func TestACallerFromOutsideIsToldWhichUplinkItWasGiven(t *testing.T) {
 	assert.Contains(t, assumed(trace(t, n, "203.0.113.9 -> 198.51.100.2:80")), "come in by a's uplink eth0")
 	assert.NotContains(t, assumed(trace(t, n, "203.0.113.9 -> 198.51.100.2:80 in eth1")), "uplink eth0")
 }
+
+func TestASenderThatABridgeCoversMayBeElsewhere(t *testing.T) {
+	n := read(t, filter("ACCEPT")+"$ nft list ruleset\n"+card+"172.18.0.0/16 dev docker0 proto kernel scope link src 172.18.0.1\n")
+	assert.Contains(t, assumed(trace(t, n, "172.18.5.20 -> 192.0.2.1:22")), "taken to be behind a's docker0")
+	assert.Equal(t, sim.Timeout, trace(t, n, "172.18.5.20 -> 192.0.2.1:22 in eth0").Verdict)
+	assert.Equal(t, "routes", suspects(t, n, "172.18.5.20 -> 192.0.2.1:22", sim.Timeout)[0])
+}

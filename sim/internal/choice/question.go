@@ -42,6 +42,7 @@ const (
 	Gateway         Kind = "gateway"      // an undumped one carries packets
 	ReturnRoute     Kind = "return-route" // the outside can answer a private address
 	Entry           Kind = "entry"        // a caller from outside comes in by the uplink Subject, though it calls another interface
+	Seat            Kind = "seat"         // a sender with no dump sits behind the interface Subject
 	BlindTunnel     Kind = "blind-tunnel" // its outer packets are not simulated
 	SourcePort      Kind = "source-port"
 )

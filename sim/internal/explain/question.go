@@ -161,6 +161,8 @@ func standingAssumption(a choice.Assumption) string {
 		return "The gateways with no dump are taken to carry packets between the hosts' uplinks, and to filter nothing."
 	case choice.ReturnRoute:
 		return fmt.Sprintf("The outside is taken to have a route back to the private address %s, which leaves %s untranslated. The Internet has none.", a.Subject, a.Host)
+	case choice.Seat:
+		return "The sender is taken to be behind " + a.Host + "'s " + a.Subject + ", where the most specific route to it leads. If it is not, name the interface that it comes in by."
 	case choice.Entry:
 		return "The request is taken to come in by " + a.Host + "'s uplink " + a.Subject + ", although it calls the address of another interface. If it does not, name the interface that it comes in by."
 	case choice.BlindTunnel:

@@ -30,7 +30,7 @@ func (n *Narrator) Stop(s *trace.Step) string {
 	case trace.Martian:
 		return drops + " as a martian, as its source " + p.Src.String() + " is one of " + host + "'s own addresses"
 	case trace.Localnet:
-		return drops + ", as it has a loopback address and route_localnet is off on " + Device(cmp.Or(s.In, s.Out)) + cite(s.At)
+		return drops + ", as it goes from " + p.Src.String() + " to " + p.Dst.String() + ", one of them a loopback address, and route_localnet is off on " + Device(cmp.Or(s.In, s.Out)) + cite(s.At)
 	case trace.NoRoute:
 		return noRoute(s)
 	case trace.ForwardingOff:
@@ -70,6 +70,9 @@ func linkStop(s *trace.Step) string {
 	case trace.NoTunnelPeer:
 		if s.In != nil && s.Addr.IsValid() {
 			return fmt.Sprintf("%s's tunnel %s sends %s to %s, which is its own address%s", host, dev, Noun(p), s.Addr, cite(s.At))
+		}
+		if s.Out != nil && s.Out.Kind == model.WireGuardLink && s.Addr.IsValid() && s.At == s.Out.At {
+			return drops + ", as no WireGuard peer of " + dev + " has " + s.Addr.String() + " among its allowed IPs" + cite(s.At)
 		}
 		return host + "'s tunnel " + dev + " has no usable far end for " + Noun(p) + cite(s.At)
 	case trace.NoTunnel:
@@ -219,4 +222,14 @@ func (n *Narrator) lostMeaning(s *trace.Step) string {
 		return ""
 	}
 	return n.meaning(s)
+}
+
+// staleConnection starts the story of a request that a pasted conntrack entry translated, which no rule of today did.
+func staleConnection(steps []*trace.Step) string {
+	for _, s := range steps {
+		if s.Event == trace.Translated && s.At.Origin() == model.Pasted && s.Packet.Leg == packet.Request {
+			return "an old conntrack entry on " + s.Host.Name + cite(s.At) + " still sends it to " + destination(&s.Packet) + ", and "
+		}
+	}
+	return ""
 }

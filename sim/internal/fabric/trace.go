@@ -165,6 +165,9 @@ func (s *surround) findSender(p *choice.Path, f Flow) (*kernel.Host, error) {
 		return nil, err
 	}
 	p.Note(choice.Machine, "", f.From.String())
+	if sites := s.place(f.From); f.In == "" && len(sites) > 0 && sites[0].leader.Kind == model.BridgeLink {
+		p.Note(choice.Seat, sites[0].leader.model.Name, sites[0].leader.Name)
+	}
 	return s.machineAt(f.From).Host, nil
 }
 

@@ -205,6 +205,9 @@ func (s *search) remedies(a attempt) []remedy {
 	}
 	sc := scene{a, o, steps, steps[len(steps)-1]}
 	all := slices.Concat(sc.staleConnection(), sc.forStop(), sc.forDiversion(), sc.staleTranslation(), sc.masquerade())
+	if sc.leaksPrivateSource() && sc.stop.Cause == trace.NoRoute {
+		all = append(sc.masquerade(), all...)
+	}
 	var kept []remedy
 	for _, r := range all {
 		// Commands for a host that was not dumped could not be tried.

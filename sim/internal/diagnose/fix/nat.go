@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/diagnose"
 	"github.com/whydrop/whydrop/sim/internal/dump/iptables"
@@ -47,6 +48,9 @@ func (sc scene) deleteRule(s *trace.Step) []remedy {
 		text:    fmt.Sprintf("Delete the stale rule at %s, so that the live one after it takes the flow.", s.At),
 		lasting: "If the program that wrote the rule left it behind, it stays gone; if the rule is in a saved file, take it out there too.",
 	}
+	if strings.HasPrefix(s.Chain.Name, "KUBE-SEP-") {
+		r.lasting = "kube-proxy writes the rule again for as long as the pod counts as ready: the lasting change is to mend the pod, or give it a readiness probe."
+	}
 	args, known := iptables.Arguments(s.Rule)
 	switch tool, at := diagnose.IPTables(s.Host, s.Table), diagnose.Position(s.Chain, s.Rule); {
 	case s.Table.Backend == model.NFTables && s.Rule.Handle != 0:
@@ -62,12 +66,22 @@ func (sc scene) deleteRule(s *trace.Step) []remedy {
 	return []remedy{r}
 }
 
+// leaksPrivateSource reports whether a public address has answered a private one, which the sender's own router should have hidden.
+func (sc scene) leaksPrivateSource() bool {
+	p := &sc.stop.Packet
+	return p.Leg == packet.Reply && p.Dst.IsPrivate() && !p.Src.IsPrivate()
+}
+
 // masquerade makes a lost reply come back the way that the request went, at the last router that forwarded that.
 func (sc scene) masquerade() []remedy {
 	if sc.stop.Packet.Leg != packet.Reply && sc.stop.Cause != trace.RPFilter || sc.stop.Chain != nil {
 		return nil
 	}
-	for _, s := range slices.Backward(sc.steps) {
+	steps := slices.Backward(sc.steps)
+	if sc.leaksPrivateSource() {
+		steps = slices.All(sc.steps)
+	}
+	for _, s := range steps {
 		if s.Event != trace.Routed || s.In == nil || s.Route == nil || s.Route.Type != model.Unicast || s.Packet.Leg != packet.Request || s.Packet.Tunnel != nil {
 			continue
 		}

@@ -30,8 +30,24 @@ func (sc scene) forReversePath() []remedy {
 	if s.Mark != 0 {
 		all = append(all, sysctl(s.Host, conf(s.In, "src_valid_mark"), "1", "Let "+s.Host.Name+"'s reverse-path check see the packet's mark."))
 	}
+	all = append(all, sc.answerByTheSameUplink()...)
 	loose := sysctl(s.Host, conf(s.In, "rp_filter"), "2", "Make reverse-path filtering loose on "+s.Host.Name+"'s "+s.In.Name+".")
 	return append(append(all, loose), sc.routeBack(s.Host, s.Packet.Src)...)
+}
+
+// answerByTheSameUplink gives the address of a second uplink a table of its own, whose default route is that uplink's.
+func (sc scene) answerByTheSameUplink() []remedy {
+	s, table := sc.stop, "200"
+	h, own := s.Host, s.Packet.Dst
+	back, known := sc.wayBack(h, s.Packet.Src)
+	if !known || !s.In.Has(own) || slices.ContainsFunc(h.Routes, func(r model.Route) bool { return r.Table == table }) {
+		return nil
+	}
+	both := func(verb string) []Command {
+		return append(ip(h, own, "route", verb, "default", "via", back.Via.String(), "dev", s.In.Name, "table", table),
+			ip(h, own, "rule", verb, "from", own.String(), "lookup", table)...)
+	}
+	return []remedy{{text: fmt.Sprintf("Let %s answer from %s by %s, the way that its callers come in.", h.Name, own, s.In.Name), lasting: routeLasting, do: both("add"), undo: both("del")}}
 }
 
 // forDiversion undoes a policy rule that sent the lost packet somewhere else.
@@ -101,6 +117,14 @@ func addRoute(h *model.Host, dst netip.Addr, hop model.NextHop) remedy {
 
 // routeBack routes an address to the neighbour from which its request came.
 func (sc scene) routeBack(h *model.Host, dst netip.Addr) []remedy {
+	if hop, known := sc.wayBack(h, dst); known {
+		return []remedy{addRoute(h, dst, hop)}
+	}
+	return nil
+}
+
+// wayBack returns the neighbour that handed a host the request from an address.
+func (sc scene) wayBack(h *model.Host, dst netip.Addr) (model.NextHop, bool) {
 	for i, s := range sc.steps {
 		if i == 0 || s.Host != h || s.Event != trace.Received || s.Packet.Leg != packet.Request || s.Packet.Src != dst || s.In.Candidates != nil {
 			continue
@@ -110,10 +134,10 @@ func (sc scene) routeBack(h *model.Host, dst netip.Addr) []remedy {
 			dev = master
 		}
 		if via := addressNear(from.Host, dev); via.IsValid() && via != dst {
-			return []remedy{addRoute(h, dst, model.NextHop{Via: via, Device: dev.Name})}
+			return model.NextHop{Via: via, Device: dev.Name}, true
 		}
 	}
-	return nil
+	return model.NextHop{}, false
 }
 
 // addressNear returns an address of a host that lies on one of an interface's subnets.

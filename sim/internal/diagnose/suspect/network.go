@@ -173,3 +173,25 @@ func (q *inquest) farHosts() {
 		}
 	}
 }
+
+// otherWayIn tries the sender on another interface than the one that the routes suggest: the one that it calls.
+func (q *inquest) otherWayIn() {
+	for _, a := range q.Result.Assumptions {
+		v := q.path.visit(a.Host)
+		if a.Kind != choice.Seat && a.Kind != choice.Entry || v == nil {
+			continue
+		}
+		called, flow := v.host.Owner(q.Flow.To), q.Flow
+		if called == nil || called.Name == a.Subject {
+			continue
+		}
+		flow.In = called.Name
+		if r, err := q.Network.Trace(flow); err == nil && Explains(flow, r, q.saw) {
+			q.found = append(q.found, Suspect{
+				Kind: Routes, Host: a.Host, score: 0.45, Command: shell.Join("tcpdump", "-ni", called.Name, "host "+flow.From.String()),
+				Text:    "This was tried, and gives what you saw: the request comes in by " + called.Name + ", while " + a.Host + "'s route back to " + flow.From.String() + " is by " + a.Subject + ".",
+				LookFor: "The request shows on " + called.Name + ". If it does, name that as the flow's incoming interface to have it traced.",
+			})
+		}
+	}
+}

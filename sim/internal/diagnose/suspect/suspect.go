@@ -88,6 +88,7 @@ func Find(c *diagnose.Case, saw trace.Verdict) []Suspect {
 		q.policyRouting(v)
 		q.hostState(v)
 	}
+	q.otherWayIn()
 	q.tunnels()
 	q.between()
 	q.farHosts()
