@@ -24,9 +24,10 @@ func Root() (string, error) {
 	return root, nil
 }
 
-// Inlining makes WebAssembly much larger, so of the project's packages only those that see every line or rule of a dump have it.
+// Inlining makes WebAssembly much larger, so it is kept only for the runtime, the basic libraries, and what sees every line of a dump.
 var inlining = []string{
-	"-gcflags=github.com/...=-l",
+	"-gcflags=github.com/...=-l", "-gcflags=golang.org/...=-l",
+	"-gcflags=fmt=-l", "-gcflags=reflect=-l", "-gcflags=time=-l", "-gcflags=regexp/...=-l", "-gcflags=text/...=-l", "-gcflags=encoding/json=-l",
 	"-gcflags=github.com/whydrop/whydrop/sim/internal/paste=",
 	"-gcflags=github.com/whydrop/whydrop/sim/internal/dump=",
 	"-gcflags=github.com/whydrop/whydrop/sim/internal/dump/iptables=",

@@ -31,6 +31,10 @@ func TestEveryExampleIsDrawnWithAVerdictAndAMap(t *testing.T) {
 		html := p.View().HTML()
 		assert.Contains(t, html, `id="verdict"`, c.name)
 		assert.Contains(t, html, `id="map"`, c.name)
+
+		w := p.front.Work()
+		p.front.Edit(w.WithEdits(w.Story.Fix...))
+		assert.Nil(t, p.front.Problem, "%s: its story's fix applies", c.name)
 	}
 }
 
