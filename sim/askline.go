@@ -88,7 +88,7 @@ func (t *telling) whyNotReached(p placedRule, steps []*trace.Step) string {
 	case p.table.Family != model.Inet && p.table.Family != model.FamilyOf(t.Flow.To) && p.table.Family != model.Bridge && p.table.Family != model.Netdev:
 		return "its table is for another family than the flow's"
 	case p.chain.Base != nil:
-		return "no packet of this flow is shown to " + chain + " at the " + p.chain.Base.Hook.String() + " hook"
+		return "no packet of this flow enters " + chain + " at the " + p.chain.Base.Hook.String() + " hook"
 	default:
 		return "no rule that matches leads to " + chain
 	}

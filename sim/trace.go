@@ -11,7 +11,8 @@ import (
 
 // Trace says what Linux does with a flow.
 //
-// It fails if the flow is malformed, names nothing in the paste or has several possible senders, and if it meets a loop of chains.
+// It fails if the paste has no host, if the flow is malformed, names nothing in the paste or has several possible senders,
+// and if it meets a loop of chains.
 func (n *Network) Trace(q Query) (*Result, error) {
 	if seen := []Verdict{"", Connected, Timeout, Refused, Unreachable, Denied, Intermittent, Stall}; !slices.Contains(seen, q.Saw) {
 		err := fieldError("saw", "%q is not something that a user can see", q.Saw)
@@ -44,6 +45,9 @@ type telling struct {
 }
 
 func (n *Network) follow(f Flow, assume map[string]string, watch *model.Rule) (*telling, error) {
+	if len(n.started().fabric.Hosts) == 0 {
+		return nil, &Error{Message: "no host was pasted, only listings of a cluster or a cloud; add a host's `ip addr`, `ip route` and `iptables-save`"}
+	}
 	flow, err := n.resolve(f)
 	if err != nil {
 		return nil, err

@@ -24,6 +24,12 @@ type Case struct {
 	Works, Keep []fabric.Flow
 }
 
+// manyQuestions is more than a user would answer one by one.
+const manyQuestions = 24
+
+// Murky reports whether so much of the flow's fate is open that tracing it again is slow, and unlikely to tell more.
+func (c *Case) Murky() bool { return c.Result.Exhausted || len(c.Result.Questions) > manyQuestions }
+
 // Cause returns an outcome's steps up to the stop that caused it, which is the last of them. It returns nil if nothing was stopped.
 func Cause(o *fabric.Outcome) []*trace.Step {
 	steps := o.Log.Steps()
@@ -44,7 +50,7 @@ func Stop(o *fabric.Outcome) *trace.Step {
 // Behind returns the stop that the flow would meet if the rule or policy that blocks an outcome let it pass, or nil.
 func (c *Case) Behind(o *fabric.Outcome) *trace.Step {
 	stop, flow := Stop(o), c.Flow
-	if stop == nil || stop.Chain == nil {
+	if stop == nil || stop.Chain == nil || c.Murky() {
 		return nil
 	}
 	if c.Glossary.Owner(stop.Host, stop.Table, stop.Chain, stop.Rule).Name == cni.KubeProxy {

@@ -14,6 +14,8 @@ func Miss(rule *model.Rule, miss trace.Miss, steps []*trace.Step) string {
 	switch {
 	case miss.Unsure:
 		return wants + ", which chance or a missing fact decides"
+	case miss.Seen == "" && miss.Field == model.TCPFlags:
+		return wants + ", and this packet has no TCP flags"
 	case miss.Seen == "" && miss.Field != 0:
 		return wants + ", and this packet has no " + fieldName(miss.Field)
 	case miss.Seen == "":

@@ -204,7 +204,7 @@ func (n *Narrator) action(s *trace.Step, changes []Change) (text string, dull bo
 	if target == nil {
 		return "goes to " + s.Verdict.Chain + ", which the paste does not show", false
 	}
-	if name := n.Glossary.Chain(s.Host, s.Table, target); name != "" {
+	if name := n.Glossary.Chain(s.Host, s.Table, target); name != "" && name != n.Chain(s.Host, s.Table, s.Chain) {
 		return "goes to " + name, true
 	}
 	return "goes to " + target.Name, true

@@ -24,7 +24,7 @@ func (n *Narrator) Stop(s *trace.Step) string {
 		if s.Rule == nil {
 			return "IPVS on " + host + " passes " + Noun(p) + " on by direct routing or a tunnel" + cite(s.At) + ", which is not simulated"
 		}
-		return "NAT rules of " + host + " that are not in the paste rewrite " + Noun(p) + cite(s.At) + ", so it cannot be followed"
+		return "NAT rules of " + host + " that are not in the paste rewrite " + Noun(p) + cite(s.At)
 	case trace.RPFilter:
 		return drops + " by reverse-path filtering, as it came in by " + Device(s.In) + " but " + wayBack(s)
 	case trace.Martian:

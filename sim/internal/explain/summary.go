@@ -34,7 +34,7 @@ func (n *Narrator) verb(v trace.Verdict) string {
 	case trace.Denied:
 		return "is denied by the sender's own kernel"
 	default:
-		return "cannot be decided"
+		return "cannot be followed"
 	}
 }
 
@@ -92,9 +92,10 @@ func byChance(r *fabric.Result) []*fabric.Outcome {
 
 func (n *Narrator) spread(outcomes []*fabric.Outcome) string {
 	var ends []string
+	seen := map[string]bool{}
 	for _, o := range outcomes {
-		if end := End(o.Delivered.Proto, o.Delivered.Dst, o.Delivered.DstPort); len(ends) > 3 || !slices.Contains(ends, end) {
-			ends = append(ends, end)
+		if end := End(o.Delivered.Proto, o.Delivered.Dst, o.Delivered.DstPort); !seen[end] {
+			ends, seen[end] = append(ends, end), true
 		}
 	}
 	switch {

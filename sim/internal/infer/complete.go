@@ -33,6 +33,7 @@ func Complete(pasted *model.Host) *model.Host {
 			h.EnsureInterface(dev.Master, dev.At)
 		}
 	}
+	breakCircles(h)
 	addRouteSources(h)
 	for _, dev := range h.Interfaces {
 		completeInterface(h, dev)
@@ -42,6 +43,24 @@ func Complete(pasted *model.Host) *model.Host {
 	}
 	findDevices(h)
 	return h
+}
+
+// breakCircles frees the interfaces that are, through their masters, ports of themselves. The kernel allows none, but a paste may be garbled.
+func breakCircles(h *model.Host) {
+	reachedFrom := map[*model.Interface]*model.Interface{}
+	for _, first := range h.Interfaces {
+		dev := first
+		for dev.Master != "" && reachedFrom[dev] == nil {
+			reachedFrom[dev] = first
+			dev = h.Interface(dev.Master)
+		}
+		// A walk that comes back to its own trail has entered a circle.
+		for reachedFrom[dev] == first && dev.Master != "" {
+			master := h.Interface(dev.Master)
+			dev.Master = ""
+			dev = master
+		}
+	}
 }
 
 func addLoopback(h *model.Host) {
@@ -187,20 +206,33 @@ func kernelRoutes(dev *model.Interface, a model.Address, connected bool) []model
 	return routes
 }
 
-// findDevices gives an interface to next hops that were written without one, and drops the routes that then lead nowhere.
+// findDevices gives an interface to next hops that were written without one, and drops the hops and routes that then lead nowhere.
 func findDevices(h *model.Host) {
-	h.Routes = slices.DeleteFunc(h.Routes, func(r model.Route) bool { return r.Type == model.Unicast && len(r.NextHops) == 0 })
+	nowhere := func(hop model.NextHop) bool { return hop.Device == "" }
 	for i, r := range h.Routes {
-		if !slices.ContainsFunc(r.NextHops, func(hop model.NextHop) bool { return hop.Device == "" }) {
+		if !slices.ContainsFunc(r.NextHops, nowhere) {
 			continue
 		}
-		h.Routes[i].NextHops = slices.Clone(r.NextHops)
-		for j, hop := range r.NextHops {
-			for _, dev := range h.Interfaces {
-				if hop.Device == "" && slices.ContainsFunc(dev.Addrs, func(a model.Address) bool { return a.Subnet().Contains(hop.Via) }) {
-					h.Routes[i].NextHops[j].Device = dev.Name
-				}
+		hops := slices.Clone(r.NextHops)
+		for j, hop := range hops {
+			if nowhere(hop) {
+				hops[j].Device = deviceToward(h, hop.Via)
 			}
 		}
+		if r.Type == model.Unicast {
+			hops = slices.DeleteFunc(hops, nowhere)
+		}
+		h.Routes[i].NextHops = hops
 	}
+	h.Routes = slices.DeleteFunc(h.Routes, func(r model.Route) bool { return r.Type == model.Unicast && len(r.NextHops) == 0 })
+}
+
+// deviceToward names the last interface that has a gateway on one of its subnets, or none.
+func deviceToward(h *model.Host, gateway netip.Addr) string {
+	for _, dev := range slices.Backward(h.Interfaces) {
+		if slices.ContainsFunc(dev.Addrs, func(a model.Address) bool { return a.Subnet().Contains(gateway) }) {
+			return dev.Name
+		}
+	}
+	return ""
 }

@@ -44,9 +44,9 @@ const (
 	mostFixes    = 2
 	mostRemedies = 8
 	mostTries    = 40
-	// A huge rule set makes each try costly.
-	mostTriesWhenLarge = 6
-	largeTable         = 5000
+	// A huge rule set, or a great many questions, make each try costly.
+	mostCostlyTries = 6
+	largeTable      = 5000
 )
 
 // An attempt is the world after some remedies, and the flow's fate in it.
@@ -67,8 +67,9 @@ type search struct {
 // Find returns fixes for a flow that does not always connect, the shortest that it finds, each starting from a different remedy.
 func Find(c *diagnose.Case) []Fix {
 	s := &search{Case: c, tries: mostTries}
-	if isLarge(c.Pasted) {
-		s.tries = mostTriesWhenLarge
+	costly := isLarge(c.Pasted) || c.Murky()
+	if costly {
+		s.tries = mostCostlyTries
 	}
 	start := attempt{world: c.Pasted, network: c.Network, glossary: c.Glossary, result: c.Result}
 	var fixes []Fix
@@ -82,7 +83,7 @@ func Find(c *diagnose.Case) []Fix {
 			fixes, shortest = nil, len(done.applied)
 		}
 		fixes = append(fixes, s.describe(done))
-		if len(fixes) == mostFixes || isLarge(c.Pasted) {
+		if len(fixes) == mostFixes || costly {
 			break
 		}
 	}
