@@ -96,15 +96,6 @@ func gateway(w way, dst netip.Addr) netip.Addr {
 	return w.hop
 }
 
-// routeOutput routes a packet made here, and logs the result.
-func (s stack) routeOutput(b *skb, key route.Key) bool {
-	step := s.lookupOutput(b, key)
-	if !s.Undumped {
-		s.note(b, step)
-	}
-	return step.Cause == 0
-}
-
 // reroute is ip_route_me_harder and ip6_route_me_harder.
 func (s stack) reroute(b *skb) bool {
 	if b.Dst.IsMulticast() || b.Dst.Is6() && b.Dst.IsLinkLocalUnicast() {
