@@ -35,7 +35,8 @@ func (q *inquest) firewalls(v *visit) {
 	if f == model.IPv6 {
 		save = "ip6tables"
 	}
-	if !h.Shown.Has(model.ShownIPTables.Of(f)) && !(h.Shown.Has(model.ShownNFTables) && h.IPTablesBackend == model.IPTablesNFT) {
+	shownByNFT := h.Shown.Has(model.ShownNFTables) && h.IPTablesBackend == model.IPTablesNFT
+	if !h.Shown.Has(model.ShownIPTables.Of(f)) && !shownByNFT {
 		likelihood, text := 0.5, h.Name+"'s "+save+" rules were not pasted."
 		if hasTable(h, f, "filter") {
 			likelihood, text = 0.15, "Only some of "+h.Name+"'s "+save+" tables were pasted; raw, mangle and nat can stop or divert a packet too."
