@@ -56,6 +56,14 @@ func TestANextHopOnNoInterfaceIsPassedOver(t *testing.T) {
 	}
 }
 
+func TestATunnelWhoseFarEndLiesInsideItCarriesNothing(t *testing.T) {
+	n := read(t, "$ ip -d addr\n"+link("2: vx0", "", "vxlan id 1 remote 10.0.0.9 local 10.0.0.1 dstport 4789", "10.0.0.1/24")+
+		"$ ip route\ndefault dev vx0\n")
+	for _, flow := range []string{"tcp 203.0.113.7 -> 10.0.0.1:22", "tcp 10.0.0.9 -> 10.0.0.1:22", "tcp a -> 203.0.113.7:22"} {
+		assert.NotEqual(t, sim.Connected, trace(t, n, flow).Verdict, flow)
+	}
+}
+
 func TestListingsWithoutAHostSaySo(t *testing.T) {
 	n := read(t, "$ kubectl get svc\nNAME   TYPE        CLUSTER-IP   EXTERNAL-IP   PORT(S)   AGE\nweb    ClusterIP   10.96.0.20   <none>        80/TCP    3d\n")
 	_, err := n.Trace(query(t, "tcp 10.244.0.5 -> 10.96.0.20:80"))

@@ -162,7 +162,7 @@ func (s *surround) toEnd(t *kernel.Trip, at site, p packet.Packet) {
 		}
 	}
 	far := s.machineAt(remote.Addr())
-	if far == nil || !local.IsValid() {
+	if far == nil || !local.IsValid() || wrappedBy(&p, dev) {
 		t.Note(trace.Step{Cause: trace.NoTunnelPeer, Host: at.end.model, In: dev, At: dev.At, Packet: p})
 		return
 	}
@@ -172,6 +172,11 @@ func (s *surround) toEnd(t *kernel.Trip, at site, p packet.Packet) {
 	}
 	t.Note(trace.Step{Event: trace.Wrapped, Host: far.Host.Host, Addr: outer.Dst, Packet: outer})
 	s.Forward(t, far.Host, outer)
+}
+
+// wrappedBy reports whether a tunnel has wrapped a packet already, as happens when the way to its far end leads through itself.
+func wrappedBy(p *packet.Packet, tunnel *model.Interface) bool {
+	return p.Tunnel != nil && (p.Tunnel == tunnel || wrappedBy(p.Inner, tunnel))
 }
 
 // Unwrap is kernel.Wire's.
