@@ -22,6 +22,8 @@ func (n *Network) quoteStep(s *trace.Step) Quote {
 		return n.quote(s.At, explain.RouteText(s.Route))
 	case s.PolicyRule != nil && s.At == s.PolicyRule.At:
 		return n.quote(s.At, s.PolicyRule.Text)
+	case s.Cause == trace.CloudFirewall && s.At == n.world.CloudShown:
+		return Quote{Place: pastedAt(s.At), Text: "(the implied rule: deny whatever comes in that no listed rule allows)"}
 	case s.At.Origin() == model.Edited:
 		return Quote{Text: s.At.Source.Name}
 	default:

@@ -115,9 +115,9 @@ func (n *Network) loggedFlows() []Flow {
 	const most = 20
 	var flows []Flow
 	for _, f := range n.input.Files {
-		for _, sign := range []string{" SRC=", " > "} {
+		for _, sign := range []string{" SRC=", " >"} {
 			for rest := f.Text; len(flows) < most; {
-				at := strings.Index(rest, sign)
+				at := indexByEnd(rest, sign)
 				if at < 0 {
 					break
 				}
@@ -130,4 +130,17 @@ func (n *Network) loggedFlows() []Flow {
 		}
 	}
 	return flows
+}
+
+// indexByEnd is strings.Index for a sign whose last byte is far rarer than its first.
+func indexByEnd(text, sign string) int {
+	for end := 0; ; {
+		at := strings.IndexByte(text[end:], sign[len(sign)-1])
+		if at < 0 {
+			return -1
+		}
+		if end += at + 1; strings.HasSuffix(text[:end], sign) {
+			return end - len(sign)
+		}
+	}
 }

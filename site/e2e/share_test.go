@@ -87,6 +87,7 @@ func TestNoLinkOverwritesTheUsersWork(t *testing.T) {
 func TestADiagnosisIsTakenAwayAsMarkdownPacketsAndABundle(t *testing.T) {
 	tab := blockedWeb(t)
 	tab.Click("#open-share")
+	tab.Wait("#link") // the dialog grows when the link arrives
 	tab.Click("#copy-markdown")
 	tab.WaitText("#copy-markdown", "Copied")
 	assert.Contains(t, tab.Clipboard(), ":INPUT DROP")

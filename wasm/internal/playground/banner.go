@@ -6,16 +6,16 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/link"
 	"github.com/whydrop/whydrop/wasm/internal/screen"
 	"github.com/whydrop/whydrop/wasm/internal/ui"
-	"github.com/whydrop/whydrop/wasm/internal/work"
 )
 
 // banner says whose dumps these are.
 func (p *Playground) banner() *ui.Node {
 	w := p.front.Work()
 	if p.front == &p.own {
-		return ui.El("div", ui.Text("h1.unseen", cmp.Or(w.Story.Title, "Your dumps")), ui.If(w.Trimmed, ui.El("div.banner", caution(work.TrimmedCaution))))
+		return ui.El("div", ui.Text("h1.unseen", cmp.Or(w.Story.Title, "Your dumps")), ui.If(w.Trimmed, ui.El("div.banner", caution(link.TrimmedCaution))))
 	}
 	v := p.visit
 	var verdict sim.Verdict

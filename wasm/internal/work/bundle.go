@@ -8,9 +8,6 @@ import (
 	"github.com/whydrop/whydrop/sim/link"
 )
 
-// TrimmedCaution goes wherever Trimmed work does.
-const TrimmedCaution = "These dumps hold only the lines that one diagnosis needed, so answers for other flows or changes may be wrong."
-
 // FromLink returns what a permalink holds as work.
 func FromLink(d *link.Diagnosis) Work {
 	w := FromInput(d.Input)
@@ -36,7 +33,7 @@ func (w Work) Bundle() *scenarios.Bundle {
 	b := scenarios.New(w.Input())
 	b.Title, b.Story, b.Cause, b.Fix = w.Story.Title, w.Story.Symptom, w.Story.Cause, w.Story.Fix
 	if w.Trimmed {
-		b.Story = strings.TrimSpace(b.Story + "\n\n" + TrimmedCaution)
+		b.Story = strings.TrimSpace(b.Story + "\n\n" + link.TrimmedCaution)
 	}
 	if q := w.Query; w.HasFlow() {
 		b.Flows = []scenarios.Flow{{Expectation: sim.Expectation{Flow: q.Flow}, Saw: q.Saw, Works: q.Works, Assume: q.Assume}}
