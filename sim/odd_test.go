@@ -57,11 +57,9 @@ func TestANextHopOnNoInterfaceIsPassedOver(t *testing.T) {
 }
 
 func TestATunnelWhoseFarEndLiesInsideItCarriesNothing(t *testing.T) {
-	n := read(t, "$ ip -d addr\n"+link("2: vx0", "", "vxlan id 1 remote 10.0.0.9 local 10.0.0.1 dstport 4789", "10.0.0.1/24")+
-		"$ ip route\ndefault dev vx0\n")
-	for _, flow := range []string{"tcp 203.0.113.7 -> 10.0.0.1:22", "tcp 10.0.0.9 -> 10.0.0.1:22", "tcp a -> 203.0.113.7:22"} {
-		assert.NotEqual(t, sim.Connected, trace(t, n, flow).Verdict, flow)
-	}
+	n := read(t, "$ ip -d addr\n"+link("2: tunl0@NONE", "", "ipip remote any local 10.0.0.1", "10.0.0.1/32")+
+		"$ ip route\ndefault dev tunl0\n")
+	assert.Equal(t, sim.Timeout, trace(t, n, "tcp 198.51.100.9 -> 10.0.0.1:22").Verdict)
 }
 
 func TestListingsWithoutAHostSaySo(t *testing.T) {

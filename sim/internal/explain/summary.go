@@ -57,12 +57,13 @@ func (n *Narrator) Outcome(o *fabric.Outcome) string {
 // Summary is the one sentence about a result. Onward, if not empty, is a clause about a proxy's second connection.
 func (n *Narrator) Summary(r *fabric.Result, onward string) string {
 	first := r.Outcomes[0]
+	differ := slices.ContainsFunc(r.Outcomes, func(o *fabric.Outcome) bool { return o.Verdict != first.Verdict })
 	switch {
 	case r.Exhausted:
 		return n.subject() + " cannot be decided: " + n.Outcome(r.Outcomes[len(r.Outcomes)-1]) + "."
-	case len(r.Questions) > 0:
+	case differ && len(r.Questions) > 0:
 		return n.subject() + " depends on " + Unknown(r.Questions[0]) + more(len(r.Questions)-1) + ": " + n.alternatives(r) + "."
-	case r.Verdict == trace.Depends && len(r.Outcomes) > 1:
+	case differ:
 		return n.subject() + " depends on chance: " + n.chances(r) + "."
 	case onward != "":
 		return n.subject() + " " + onward + "."
