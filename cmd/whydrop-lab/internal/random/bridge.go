@@ -1,6 +1,9 @@
 package random
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // bridge makes a container host: a bridge with two dumped containers and an undumped one, and a routed uplink.
 func (b *builder) bridge() {
@@ -63,6 +66,7 @@ func (b *builder) linkLayerTable(h *host, family string, hooks ...string) {
 			} else if b.percent(30) {
 				first = second
 			}
+			first = strings.NewReplacer("l4proto udp tcp", "l4proto tcp tcp", "l4proto tcp udp", "l4proto udp udp").Replace(first) // nft refuses a contradiction
 			h.maybe("add rule %s frames c%d %s %s", family, i, first, pick(b, "drop", "drop", "accept", "meta mark set 0x1"))
 		}
 	}
