@@ -97,6 +97,8 @@ func (n *Network) resolveFrom(name string, flow *fabric.Flow) error {
 	switch {
 	case flow.From.Is4() != flow.To.Is4():
 		return fieldError("from", "%s and %s are not of one family", flow.From, flow.To)
+	case flow.To.IsLoopback() && !flow.From.IsLoopback() && len(e.fabric.Owners(flow.From)) == 0:
+		return fieldError("from", "%s is a loopback address, which only a host itself can call; name the host as the sender", flow.To)
 	case flow.From.IsMulticast() || flow.From.IsUnspecified():
 		return fieldError("from", "no machine sends from %s", flow.From)
 	}

@@ -202,6 +202,7 @@ func TestAFlowThatCannotBeTracedNamesItsCause(t *testing.T) {
 		{twins, sim.Flow{From: "c", To: "192.0.2.9:80"}, "from", `"c" is not an address, or a host`},
 		{twins, sim.Flow{From: "192.0.2.300", To: "192.0.2.9:80"}, "from", "is not an address"},
 		{twins, sim.Flow{From: "2001:db8::1", To: "192.0.2.9:80"}, "from", "not of one family"},
+		{twins, sim.Flow{From: "198.51.100.7", To: "127.0.0.1:80"}, "from", "only a host itself can call"},
 		{twins, sim.Flow{From: "a", To: "192.0.2.9"}, "to", "tcp needs a port"},
 		{twins, sim.Flow{From: "a", To: "192.0.2.9:70000"}, "to", "between 1 and 65535"},
 		{twins, sim.Flow{From: "a", To: "192.0.2.9:80", Proto: "icmp"}, "to", "a ping has no port"},

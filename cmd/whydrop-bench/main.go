@@ -38,7 +38,7 @@ func run() error {
 	}
 	var b bench
 	flag.IntVar(&b.services, "services", 10_000, "the services of the largest node")
-	flag.IntVar(&b.runs, "runs", 7, "the runs of which each figure is the median")
+	flag.IntVar(&b.runs, "runs", 15, "the runs of which each figure is the median")
 	flag.StringVar(&b.folder, "keep", "", "leave the generated dumps in this `folder`")
 	only := flag.String("only", "command,library,browser,growth", "the groups of rows to measure")
 	flag.Parse()

@@ -51,28 +51,44 @@ func cpuTime(usage *syscall.Rusage) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// process returns the median cost of a command, and what it printed.
-func (b *bench) process(command ...string) (cost, []byte, error) {
+// process returns the cost of one run of a command, and what it printed.
+func (b *bench) process(command []string) (c cost, printed []byte, err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return cost{}, nil, err
+		return c, nil, err
 	}
 	output := filepath.Join(b.folder, "output")
-	costs := make([]cost, b.runs)
-	for i := range costs {
-		launcher := exec.Command(self, append([]string{launchArgument, output}, command...)...)
-		launcher.Stderr = os.Stderr
-		printed, err := launcher.Output()
-		if err := cmp.Or(err, json.Unmarshal(printed, &costs[i])); err != nil {
-			return cost{}, nil, fmt.Errorf("%s: %w", command[0], err)
+	launcher := exec.Command(self, append([]string{launchArgument, output}, command...)...)
+	launcher.Stderr = os.Stderr
+	report, err := launcher.Output()
+	if err := cmp.Or(err, json.Unmarshal(report, &c)); err != nil {
+		return c, nil, fmt.Errorf("%s: %w", command[0], err)
+	}
+	printed, err = os.ReadFile(output)
+	return c, printed, err
+}
+
+// processes returns the median cost of each command, and what it printed. They take turns, so that a slow spell of the machine falls on all alike.
+func (b *bench) processes(commands ...[]string) ([]cost, [][]byte, error) {
+	runs, printed := make([][]cost, len(commands)), make([][]byte, len(commands))
+	for range b.runs {
+		for i, command := range commands {
+			c, output, err := b.process(command)
+			if err != nil {
+				return nil, nil, err
+			}
+			runs[i], printed[i] = append(runs[i], c), output
 		}
 	}
-	printed, err := os.ReadFile(output)
-	return cost{
-		CPU:    median(costs, func(c cost) time.Duration { return c.CPU }),
-		Memory: median(costs, func(c cost) int64 { return c.Memory }),
-		Status: costs[0].Status,
-	}, printed, err
+	costs := make([]cost, len(commands))
+	for i, own := range runs {
+		costs[i] = cost{
+			CPU:    median(own, func(c cost) time.Duration { return c.CPU }),
+			Memory: median(own, func(c cost) int64 { return c.Memory }),
+			Status: own[0].Status,
+		}
+	}
+	return costs, printed, nil
 }
 
 func median[T any, V cmp.Ordered](items []T, value func(T) V) V {
@@ -84,21 +100,30 @@ func median[T any, V cmp.Ordered](items []T, value func(T) V) V {
 	return values[len(values)/2]
 }
 
-// trace returns the cost of `whydrop trace --json` on a workload, having checked its answer.
-func (b *bench) trace(w workload) (cost, error) {
-	path, err := b.write(w.name, "node.txt", w.paste)
+// trace returns the cost of `whydrop trace --json` on each workload, having checked its answer.
+func (b *bench) trace(workloads ...workload) ([]cost, error) {
+	commands := make([][]string, len(workloads))
+	for i, w := range workloads {
+		path, err := b.write(w.name, "node.txt", w.paste)
+		if err != nil {
+			return nil, err
+		}
+		commands[i] = []string{b.whydrop, "trace", "--json", "--flow", w.flow.String(), path}
+	}
+	costs, printed, err := b.processes(commands...)
 	if err != nil {
-		return cost{}, err
+		return nil, err
 	}
-	c, printed, err := b.process(b.whydrop, "trace", "--json", "--flow", w.flow.String(), path)
-	if err != nil {
-		return c, err
+	for i, w := range workloads {
+		var result sim.Result
+		if err := json.Unmarshal(printed[i], &result); err != nil {
+			return nil, fmt.Errorf("%s: %w", w.name, err)
+		}
+		if err := w.check(&result); err != nil {
+			return nil, err
+		}
 	}
-	var result sim.Result
-	if err := json.Unmarshal(printed, &result); err != nil {
-		return c, fmt.Errorf("%s: %w", w.name, err)
-	}
-	return c, w.check(&result)
+	return costs, nil
 }
 
 // restore returns the CPU time that iptables takes to check a rule set, in a network namespace of its own.
@@ -112,11 +137,14 @@ func (b *bench) restore(rules string) (time.Duration, error) {
 		command = append(command, "--map-root-user")
 	}
 	command = append(command, "env", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin", "XTABLES_LOCKFILE="+path+".lock", "iptables-legacy-restore", "--test", path)
-	c, _, err := b.process(command...)
-	if err == nil && c.Status != 0 {
-		err = fmt.Errorf("iptables-legacy-restore --test ended with status %d", c.Status)
+	costs, _, err := b.processes(command)
+	if err != nil {
+		return 0, err
 	}
-	return c.CPU, err
+	if costs[0].Status != 0 {
+		return 0, fmt.Errorf("iptables-legacy-restore --test ended with status %d", costs[0].Status)
+	}
+	return costs[0].CPU, nil
 }
 
 func (b *bench) write(folder, name, text string) (string, error) {

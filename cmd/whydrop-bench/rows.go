@@ -23,12 +23,9 @@ func (b *bench) againstRestore(measure string, got time.Duration, limit float64)
 // commandRows measure whole processes of `whydrop trace --json`.
 func (b *bench) commandRows() error {
 	workloads := []workload{iptablesNode(b.services), nftNode(b.services), iptablesNode(b.services / 10), nftNode(b.services / 10), blockedNode(b.services)}
-	costs := make([]cost, len(workloads))
-	for i, w := range workloads {
-		var err error
-		if costs[i], err = b.trace(w); err != nil {
-			return err
-		}
+	costs, err := b.trace(workloads...)
+	if err != nil {
+		return err
 	}
 	iptables, nft, blocked := costs[0], costs[1], costs[4]
 	b.againstRestore("`whydrop trace`, iptables", iptables.CPU, 0.5)
@@ -89,14 +86,11 @@ func (b *bench) growthRows() error {
 		{"routes", 100_000, manyRoutes},
 		{"undecidable matches", 200, manyUnknowns},
 	} {
-		large, err := b.trace(g.of(g.count))
+		costs, err := b.trace(g.of(g.count), g.of(g.count/10))
 		if err != nil {
 			return err
 		}
-		small, err := b.trace(g.of(g.count / 10))
-		if err != nil {
-			return err
-		}
+		large, small := costs[0], costs[1]
 		measure, tenth := fmt.Sprint(g.count, " ", g.what), fmt.Sprint(g.count/10, " of them")
 		b.row(measure+": time", duration(large.CPU), tenth, duration(small.CPU), 12)
 		b.row(measure+": memory", size(large.Memory), tenth, size(small.Memory), 12)

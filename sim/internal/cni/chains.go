@@ -148,7 +148,7 @@ func (g *Glossary) kubeChain(t *model.Table, c *model.Chain) string {
 		if len(backends) == 0 {
 			return ""
 		}
-		if service == "" {
+		if service == "" && !g.huge {
 			if s := g.catalog().byBackend()[backends[0].Addr()]; s != nil {
 				service = s.Title()
 			}
@@ -162,7 +162,7 @@ func (g *Glossary) kubeChain(t *model.Table, c *model.Chain) string {
 		if !hasAnyPrefix(c.Name, kind.iptables, kind.nft) {
 			continue
 		}
-		if service == "" {
+		if service == "" && !g.huge {
 			service = g.catalog().chainTitle(c.Name)
 		}
 		if service != "" {

@@ -6,6 +6,7 @@ package cni
 
 import (
 	"net/netip"
+	"slices"
 	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -17,12 +18,15 @@ type Glossary struct {
 	tools   map[string]func() []Tool // by host name, so that a clone of a host is known too
 	catalog func() *catalog
 	names   func() map[netip.Addr]string
+	// huge says that there are too many services to list them all for the sake of a name.
+	huge bool
 }
 
 // NewGlossary returns the glossary of w, which must not change afterwards.
 func NewGlossary(w *model.World) *Glossary {
 	g := &Glossary{world: w, tools: make(map[string]func() []Tool, len(w.Hosts))}
 	for _, h := range w.Hosts {
+		g.huge = g.huge || slices.ContainsFunc(h.Tables, func(t *model.Table) bool { return len(t.Chains) > 4*mostServices })
 		g.tools[h.Name] = sync.OnceValue(func() []Tool { return toolsOf(h) })
 	}
 	g.catalog = sync.OnceValue(func() *catalog { return newCatalog(w) })
@@ -32,7 +36,7 @@ func NewGlossary(w *model.World) *Glossary {
 
 // Addr says whose an address is: "pod default/nginx-6799f", "service default/nginx", "node worker1". It is empty if nothing says.
 func (g *Glossary) Addr(a netip.Addr) string {
-	if name, ok := g.names()[a]; ok {
+	if name, ok := g.names()[a]; ok || g.huge {
 		return name
 	}
 	c := g.catalog()

@@ -173,7 +173,8 @@ func (w *wiring) sharePorts() {
 			continue
 		}
 		port := w.sharedPort(bridge, ports)
-		if port.vacant = len(ports) == 0 && !unknown; !port.vacant {
+		port.vacant = len(ports) == 0 && !unknown
+		if !port.vacant {
 			shared = append(shared, port)
 		}
 	}
@@ -211,7 +212,8 @@ func (w *wiring) sharedPort(bridge *link, ports []*link) *link {
 	dev := bridge.model.EnsureInterface("port of "+bridge.Name, bridge.At)
 	dev.Master, dev.Shared, dev.MTU, dev.MAC = bridge.Name, true, bridge.MTU, infer.StandInMAC(bridge.model.Name+dev.Name)
 	for i, port := range ports {
-		if dev.Candidates = append(dev.Candidates, port.Name); i == 0 {
+		dev.Candidates = append(dev.Candidates, port.Name)
+		if i == 0 {
 			dev.Port, dev.At = port.Port, port.At
 		} else if port.Port != dev.Port {
 			dev.Port = model.BridgePort{}

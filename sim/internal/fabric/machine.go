@@ -113,7 +113,8 @@ func (s *surround) leaderTo(sites []site, dst netip.Addr) site {
 		})
 		// A router comes before a server that merely has a second card on this link.
 		for _, good := range []bool{beyond && h.IsGateway, h.Router.IsLocal(dst), beyond && s.leadsTo(h, dst), beyond, h.IsGateway} {
-			if n *= 2; good {
+			n *= 2
+			if good {
 				n++
 			}
 		}

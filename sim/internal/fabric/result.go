@@ -66,7 +66,8 @@ func (t *tally) add(p *kernel.Progress, weight choice.Weight) {
 	}
 	o := &Outcome{Verdict: cmp.Or(p.Verdict, trace.Timeout), Delivered: p.Delivered, Log: p.Log, weight: weight, Likeliest: t.space.Likeliest(weight)}
 	key := ending{verdict: o.Verdict, delivered: p.Delivered}
-	if key.delivered.SrcPort = 0; p.Server != nil {
+	key.delivered.SrcPort = 0
+	if p.Server != nil {
 		o.Server, key.server = p.Server.Host, p.Server.Name
 	}
 	if o.Verdict != trace.Connected {
@@ -80,7 +81,8 @@ func (t *tally) add(p *kernel.Progress, weight choice.Weight) {
 		t.index[key], t.outcomes = o, append(t.outcomes, o)
 		return
 	}
-	if o.weight = t.space.Add(old.weight, weight); o.Likeliest && !old.Likeliest {
+	o.weight = t.space.Add(old.weight, weight)
+	if o.Likeliest && !old.Likeliest {
 		*old = *o
 	}
 	old.weight = o.weight
@@ -112,7 +114,8 @@ func (t *tally) result() *Result {
 	rank := func(o *Outcome) int {
 		n := 0
 		for _, later := range []bool{o.Verdict == trace.Connected, !o.Likeliest} {
-			if n *= 2; later {
+			n *= 2
+			if later {
 				n++
 			}
 		}

@@ -27,11 +27,13 @@ func (w *wiring) siteOf(h *model.Host, r *model.Route, hop model.NextHop, dst ne
 		return s, false
 	}
 	for _, end := range w.openEnds(s.leader, nil) {
-		if s.end = end; !kernel.IsTunnel(end.Interface) || end.host.Blind(end.Interface) {
+		s.end = end
+		if !kernel.IsTunnel(end.Interface) || end.host.Blind(end.Interface) {
 			return s, true
 		}
 		for _, remote := range end.host.Remotes(end.Interface, cmp.Or(hop.Via, dst), dst) {
-			if s.remote = remote; !remote.IsValid() || !w.owned(remote.Addr()) {
+			s.remote = remote
+			if !remote.IsValid() || !w.owned(remote.Addr()) {
 				return s, true
 			}
 		}
@@ -112,7 +114,8 @@ func (w *wiring) findGateways() {
 				if open && r.Dst.Bits() == 0 {
 					w.uplinks = append(w.uplinks, s)
 				}
-				if s.gateway = (netip.Addr{}); open && !seen[hop] && hop.Via.IsValid() && kernel.HasFrames(s.end.Interface) {
+				s.gateway = (netip.Addr{})
+				if open && !seen[hop] && hop.Via.IsValid() && kernel.HasFrames(s.end.Interface) {
 					w.gateways[hop.Via] = append(w.gateways[hop.Via], s)
 				}
 				for _, owner := range w.owners(cmp.Or(hop.Via, r.Dst.Addr())) {
@@ -130,7 +133,8 @@ func preferred(a, b site) int {
 	demerits := func(s site) int {
 		n := 0
 		for _, bad := range []bool{s.end.vacant, s.route.Table != model.MainTable, s.leader.model.StandIn.Source != nil} {
-			if n *= 2; bad {
+			n *= 2
+			if bad {
 				n++
 			}
 		}

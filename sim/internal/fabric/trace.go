@@ -120,7 +120,7 @@ func (n *Network) trace(f Flow, ports []portRange, cuts map[uint16]bool) (*Resul
 	if rule := inquiry.Loop; rule != nil {
 		return nil, &Error{At: rule.At, Message: "this rule jumps round in a circle, and the kernel refuses to load such rules"}
 	}
-	if failure != nil && len(ends.outcomes) == 0 {
+	if failure != nil {
 		return nil, failure
 	}
 	return ends.result(), nil
@@ -129,7 +129,8 @@ func (n *Network) trace(f Flow, ports []portRange, cuts map[uint16]bool) (*Resul
 func requestOf(f Flow, port uint16) kernel.Request {
 	r := kernel.Request{Tuple: model.Tuple{Proto: f.Proto, Src: f.From, Dst: f.To, SrcPort: port, DstPort: f.DstPort}, Size: f.Size, TTL: f.TTL}
 	if f.Proto == model.ICMP {
-		if r.DstPort = port; f.To.Is6() {
+		r.DstPort = port
+		if f.To.Is6() {
 			r.Proto = model.ICMPv6
 		}
 	}
@@ -154,7 +155,8 @@ func (s *surround) findSender(p *choice.Path, f Flow) (*kernel.Host, error) {
 	if len(owners) > 1 {
 		err := &Error{Field: "from", Message: fmt.Sprintf("%d hosts have the address %s; name the one that sends", len(owners), f.From)}
 		for _, h := range owners {
-			if err.Choices = append(err.Choices, h.Name); h.Owner(f.From) != nil && err.At.Source == nil {
+			err.Choices = append(err.Choices, h.Name)
+			if h.Owner(f.From) != nil && err.At.Source == nil {
 				err.At = addressAt(h.Owner(f.From), f.From)
 			}
 		}
@@ -195,7 +197,8 @@ func (s *surround) seatSender(f Flow) error {
 	var names []string
 	for _, l := range s.links {
 		if ends := s.openEnds(l, nil); len(ends) > 0 && l.Master == "" {
-			if names = append(names, l.Name); named(l) {
+			names = append(names, l.Name)
+			if named(l) {
 				s.places[f.From] = []site{{leader: l, end: ends[0], route: &model.Route{}}}
 				return nil
 			}

@@ -167,7 +167,8 @@ func (s *surround) toEnd(t *kernel.Trip, at site, p packet.Packet) {
 		return
 	}
 	outer := kernel.Wrap(dev, p, local)
-	if outer.Src = remote.Addr(); dev.Kind == model.WireGuardLink {
+	outer.Src = remote.Addr()
+	if dev.Kind == model.WireGuardLink {
 		outer.SrcPort = remote.Port()
 	}
 	t.Note(trace.Step{Event: trace.Wrapped, Host: far.Host.Host, Addr: outer.Dst, Packet: outer})

@@ -16,7 +16,8 @@ func (s stack) bridgeIn(b *skb, port, bridge *model.Interface) {
 		s.lose(b, trace.Step{Cause: trace.PortClosed, In: port, At: port.At})
 		return
 	}
-	if b.PhysIn, b.PhysOut, b.prerouted = nil, nil, false; b.DstMAC == bridge.MAC {
+	b.PhysIn, b.PhysOut, b.prerouted = nil, nil, false
+	if b.DstMAC == bridge.MAC {
 		b.Delivery = netfilter.ToHost
 	}
 	if !s.hook(b, model.Bridge, model.Prerouting, port, nil) {
@@ -136,7 +137,8 @@ func (s stack) bridgePrerouting(b *skb, port, bridge *model.Interface) bool {
 		b.way, b.DstMAC = way{}, bridge.MAC // the failure is the route's, and shows when the packet follows it
 		return true
 	}
-	if s.note(b, step); step.Cause != 0 {
+	s.note(b, step)
+	if step.Cause != 0 {
 		return false
 	}
 	if b.way.dev != bridge {

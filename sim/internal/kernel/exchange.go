@@ -126,7 +126,8 @@ func (s stack) receiveSegment(b *skb, in *model.Interface, k socket) {
 	s.note(b, trace.Step{Event: trace.Delivered, In: in})
 	switch {
 	case b.Flags&model.RST != 0:
-		if k.phase = shut; k.client {
+		k.phase = shut
+		if k.client {
 			s.trip.conclude(trace.Refused)
 		}
 	case k.client && k.phase == opening && b.Leg == packet.Reply:
@@ -179,7 +180,8 @@ func (s stack) receiveError(b *skb, in *model.Interface) {
 	shrinks := b.Is(packet.TooBig)
 	if shrinks {
 		known, _ := s.recall(topic{addr: quoted.Dst})
-		if shrinks = known.mtu == 0 || b.MTU < known.mtu; shrinks {
+		shrinks = known.mtu == 0 || b.MTU < known.mtu
+		if shrinks {
 			s.learn(lesson{about: topic{addr: quoted.Dst}, mtu: b.MTU})
 		}
 	}

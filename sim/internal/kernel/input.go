@@ -11,7 +11,8 @@ import (
 
 // receiveIP is ip_rcv and ipv6_rcv. A packet that came through lo keeps the route that it was sent by.
 func (s stack) receiveIP(b *skb, in *model.Interface) {
-	if b.in = in; b.IsDiscovery() && b.Type == packet.Solicitation6 && !s.answersFor(in, b.Target) {
+	b.in = in
+	if b.IsDiscovery() && b.Type == packet.Solicitation6 && !s.answersFor(in, b.Target) {
 		return
 	}
 	if !b.prerouted && !s.hook(b, b.Family(), model.Prerouting, in, nil) {

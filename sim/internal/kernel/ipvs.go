@@ -63,7 +63,8 @@ func (s stack) balanceRequest(b *skb, c crossing) bool {
 			return true
 		}
 		s.trip.Path.Rely(service.At)
-		if conn, found = s.schedule(b, c, service); !found {
+		conn, found = s.schedule(b, c, service)
+		if !found {
 			return false
 		}
 		step.Doubt = len(service.Servers) > 1
@@ -93,7 +94,8 @@ func (s stack) schedule(b *skb, c crossing, service *model.VirtualService) (bala
 		s.note(b, step)
 		return balanced{}, false
 	}
-	if conn.real.Dst = conn.server.Addr.Addr(); conn.server.Addr.Port() != 0 {
+	conn.real.Dst = conn.server.Addr.Addr()
+	if conn.server.Addr.Port() != 0 {
 		conn.real.DstPort = conn.server.Addr.Port()
 	}
 	s.change(func(st *state) { st.balanced = append(slices.Clip(st.balanced), conn) })

@@ -14,7 +14,8 @@ func HasFrames(dev *model.Interface) bool {
 
 // countHop stops a packet that circles without a TTL to end it: in a loop of bridges, or of tunnels.
 func (s stack) countHop(b *skb) bool {
-	if s.trip.hops++; s.trip.hops == maxHops {
+	s.trip.hops++
+	if s.trip.hops == maxHops {
 		s.note(b, trace.Step{Cause: trace.Expired})
 	}
 	return s.trip.hops < maxHops
@@ -25,7 +26,8 @@ func (s stack) transmit(b *skb, dev *model.Interface) {
 	s.trip.Path.Rely(dev.StandIn)
 	failure := b.failure
 	goesOn := s.countHop(b) && s.hook(b, model.Netdev, model.Egress, nil, dev)
-	if b.failure = failure; !goesOn {
+	b.failure = failure
+	if !goesOn {
 		return
 	}
 	switch lower := s.trip.Wire.Lower(dev); {

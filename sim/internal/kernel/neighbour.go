@@ -38,7 +38,8 @@ func (s stack) address(b *skb) bool {
 		s.sendError(b, packet.HostUnreachable, 0)
 		return false
 	}
-	if b.DstMAC = mac; !b.IsDiscovery() {
+	b.DstMAC = mac
+	if !b.IsDiscovery() {
 		b.Target = hop
 	}
 	return true
@@ -183,7 +184,8 @@ func (s stack) receiveARP(b *skb, in *model.Interface) {
 			return
 		}
 		if b.way.Type == model.Unicast {
-			if answer.Code = byProxy; b.way.dev == in {
+			answer.Code = byProxy
+			if b.way.dev == in {
 				return
 			}
 		} else if at, ignored := s.ignoresARP(b, in); ignored {

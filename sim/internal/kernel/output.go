@@ -19,7 +19,8 @@ func (s stack) follow(result route.Result, key route.Key) way {
 		return w
 	}
 	hop := s.pickHop(result.Route, key)
-	if w.dev = s.Interface(hop.Device); hop.Via.IsValid() {
+	w.dev = s.Interface(hop.Device)
+	if hop.Via.IsValid() {
 		w.hop = hop.Via
 	}
 	return w
@@ -55,7 +56,8 @@ func (s stack) lookupOutput(b *skb, key route.Key) trace.Step {
 	if !result.Found() && key.Dst.Is6() && !key.Src.IsValid() {
 		// ip6_dst_lookup_tail chooses a source all the same, and tries again with it.
 		key.Src = cmp.Or(b.Src, s.Router.Select(nil, key.Dst, 0).Prefix.Addr())
-		if result = s.Router.Lookup(key); result.Found() {
+		result = s.Router.Lookup(key)
+		if result.Found() {
 			b.Src = key.Src
 		}
 	}
@@ -75,7 +77,8 @@ func (s stack) lookupOutput(b *skb, key route.Key) trace.Step {
 	if !b.Src.IsValid() {
 		source := s.Router.Source(result.Route, model.NextHop{Device: b.way.dev.Name, Via: gateway(b.way, b.Dst)}, b.Dst)
 		s.trip.Path.Rely(source.At)
-		if b.Src = source.Prefix.Addr(); !b.Src.IsValid() {
+		b.Src = source.Prefix.Addr()
+		if !b.Src.IsValid() {
 			return fail(trace.NoRoute, trace.Unreachable)
 		}
 	}

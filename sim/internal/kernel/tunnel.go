@@ -117,7 +117,8 @@ func (s stack) sendWrapped(inner, outer *skb, at model.Span, device string) {
 	if step.Cause == 0 && (outer.way.dev == dev || !s.Router.IsLocal(outer.Src)) {
 		step.Event, step.Cause, step.Out = trace.Stopped, trace.NoTunnelPeer, dev
 	}
-	if s.note(outer, step); step.Cause != 0 {
+	s.note(outer, step)
+	if step.Cause != 0 {
 		return
 	}
 	// tnl_update_pmtu: IPIP passes "don't fragment" on, so it has to tell the sender itself.
@@ -141,7 +142,8 @@ func (s stack) unwrap(outer *skb) {
 	}
 	dev, listening := s.tunnelFor(&outer.Packet)
 	if dev == nil {
-		if s.note(outer, trace.Step{Cause: trace.NoTunnel}); !listening {
+		s.note(outer, trace.Step{Cause: trace.NoTunnel})
+		if !listening {
 			s.sendError(outer, packet.PortUnreachable, 0)
 		}
 		return
@@ -172,7 +174,8 @@ func (h *Host) tunnelFor(p *packet.Packet) (best *model.Interface, listening boo
 				return dev, true
 			}
 		case vxlanPort(dev) == p.DstPort:
-			if listening = true; t.VNI == p.VNI {
+			listening = true
+			if t.VNI == p.VNI {
 				return dev, true
 			}
 		}

@@ -48,7 +48,8 @@ func (s stack) vxlanOut(b *skb, dev *model.Interface) {
 	for _, e := range entries {
 		outer, device := &skb{local: true}, ""
 		outer.Packet, outer.Mark = Wrap(dev, b.Packet, netip.AddrPortFrom(e.Remote, cmp.Or(e.Port, vxlanPort(dev)))), b.Mark
-		if outer.VNI = cmp.Or(e.VNI, outer.VNI); e.Remote == dev.Tunnel.Remote {
+		outer.VNI = cmp.Or(e.VNI, outer.VNI)
+		if e.Remote == dev.Tunnel.Remote {
 			device = dev.Tunnel.Device
 		}
 		s.sendWrapped(b, outer, e.At, device)
