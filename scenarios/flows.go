@@ -143,6 +143,10 @@ func formatFlows(flows []Flow) string {
 		}
 	}
 	for _, f := range flows {
+		// A sender named like a keyword must not start the line.
+		if slices.Contains([]string{"note", "saw", "works", "assume", "outcome", "stop", "fixed"}, f.From) && f.Proto == "" {
+			f.Proto = "tcp"
+		}
 		fmt.Fprintln(&out, f.String())
 		put("note", oneLine(f.Note))
 		put("saw", string(f.Saw))
