@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/choice"
@@ -89,7 +90,7 @@ func (s stack) hairpins(port *model.Interface) bool {
 
 // bridgeIP is br_netfilter: it shows bridged packets to the IP hooks, with the bridge as their interface.
 func (s stack) bridgeIP(b *skb, c crossing) bool {
-	bridge := s.BridgeOf(either(c.in, c.out))
+	bridge := s.BridgeOf(cmp.Or(c.in, c.out))
 	switch c.hook {
 	case model.Prerouting:
 		return b.ARP || b.VLAN != 0 || !s.callsIPTables(bridge, b.Family()) || s.bridgePrerouting(b, c.in, bridge)

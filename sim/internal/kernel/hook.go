@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/choice"
@@ -105,7 +106,7 @@ func (s stack) confirm(b *skb, c crossing) (confirmed bool) {
 // filter runs a filter or route chain. A route chain routes again if it changed what the route was chosen by; see ipt_mangle_out.
 func (s stack) filter(b *skb, c crossing, st station) bool {
 	base := st.chain.Base
-	if c.family == model.Netdev && (!slices.Contains(base.Devices, either(c.in, c.out).Name) || st.table.Family == model.Inet && b.ARP) {
+	if c.family == model.Netdev && (!slices.Contains(base.Devices, cmp.Or(c.in, c.out).Name) || st.table.Family == model.Inet && b.ARP) {
 		return true
 	}
 	before := b.Buffer
@@ -114,13 +115,6 @@ func (s stack) filter(b *skb, c crossing, st station) bool {
 	}
 	changed := b.Mark != before.Mark || b.Src != before.Src || b.Dst != before.Dst || b.DSCP != before.DSCP || b.Dst.Is6() && b.TTL != before.TTL
 	return base.Type != model.RouteChain || !changed || s.reroute(b)
-}
-
-func either(a, b *model.Interface) *model.Interface {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 func (s stack) judge(b *skb, c crossing, st station) bool {
