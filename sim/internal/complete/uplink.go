@@ -27,10 +27,15 @@ func leadsInward(dev *model.Interface) bool {
 
 // leadsToNamespaces reports whether a machine's interface is a cable to one of its namespaces, or a bridge of such cables alone.
 func leadsToNamespaces(h *model.Host, name string) bool {
-	ends := slices.DeleteFunc(slices.Clone(h.Interfaces), func(dev *model.Interface) bool {
-		return dev.Master != name && (dev.Name != name || dev.Kind == model.BridgeLink)
-	})
-	return h.Within == "" && len(ends) > 0 && !slices.ContainsFunc(ends, func(dev *model.Interface) bool { return dev.Cable == "" })
+	cabled := false
+	for _, dev := range h.Interfaces {
+		if isEnd := dev.Master == name || dev.Name == name && dev.Kind != model.BridgeLink; isEnd {
+			if cabled = dev.Cable != ""; !cabled {
+				break
+			}
+		}
+	}
+	return cabled && h.Within == ""
 }
 
 // GiveUplink gives an address to a host that LacksUplink, on the interface of its default route, which it adds if need be.

@@ -9,17 +9,14 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/read/shell"
 )
 
-// probes only look at a host or a network.
-var probes = newVocabulary(`cat grep egrep tail head less more ls ps ping ping6 curl wget telnet nmap dig nslookup traceroute tracepath
-	mtr tcpdump journalctl dmesg uname lsmod ethtool ip ss netstat lsof`)
-
 // actsUnseen reports whether a command may change a host in a way that no reader follows.
 func actsUnseen(p shell.Pipeline) bool {
 	words := p.Commands[0].Words
 	switch {
 	case edit.Changes(edit.Words(p)):
 		return edit.Resolved(p) != nil
-	case len(words) == 0, probes.has(words[0]), idlePrograms.has(words[0]), len(formatsPrintedBy(words)) > 0:
+	case len(words) == 0, listing.Among(words[0], probes+" ip ss netstat lsof"), idlePrograms.has(words[0]),
+		len(formatsPrintedBy(words)) > 0:
 		return false
 	}
 	return !listing.Among(words[0], "systemctl service") || !slices.Contains(words, "status")

@@ -17,9 +17,12 @@ var networkTools = newVocabulary(`uci fw4 iptables ip6tables iptables-save ip6ta
 	ip6tables-nft iptables-legacy-save ip6tables-legacy-save iptables-nft-save ip6tables-nft-save nft ipset ufw firewall-cmd ip ifconfig
 	route netstat arp brctl bridge ss lsof sysctl ipvsadm ipvsadm-save wg conntrack aws gcloud kubectl modprobe`)
 
+// probes are the other programs that only look at a host or a network.
+const probes = `cat grep egrep tail head less more ls ps ping ping6 curl wget telnet nmap dig nslookup traceroute tracepath mtr tcpdump
+	journalctl dmesg uname lsmod ethtool`
+
 // otherPrograms show that "# ..." is a prompt, and that what follows is no longer the output of the command before.
-var otherPrograms = newVocabulary(`cat grep egrep echo printf tail head less more ls cd ps ping ping6 curl wget nc ncat telnet nmap dig
-	nslookup traceroute tracepath mtr tcpdump systemctl service journalctl dmesg kubeadm calicoctl helm uname hostname lsmod ethtool nmcli
+var otherPrograms = newVocabulary(probes + ` echo printf cd nc ncat systemctl service kubeadm calicoctl helm hostname nmcli
 	virsh apt apt-get yum dnf vi vim nano exit logout clear reboot iptables-restore ip6tables-restore netfilter-persistent tc wg-quick`)
 
 // A typed is a command line in the paste.
