@@ -11,7 +11,8 @@ type Listing struct {
 func Listings() []Listing {
 	return []Listing{
 		{"ip -d addr", ShownLinks | ShownLinkDetails | ShownAddrs4 | ShownAddrs6},
-		{"ip route show table all", ShownRoutes4 | ShownRoutes6 | ShownAllRoutes4 | ShownAllRoutes6 | ShownDefault4 | ShownDefault6},
+		{"ip route show table all", ShownRoutes4 | ShownRoutes6 | ShownAllRoutes4 | ShownAllRoutes6 | ShownDefault4 | ShownDefault6 |
+			ShownGateways4 | ShownGateways6},
 		{"ip rule", ShownPolicyRules4},
 		{"ip -6 rule", ShownPolicyRules6},
 		{"ip neigh", ShownNeighbours},

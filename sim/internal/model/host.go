@@ -22,6 +22,8 @@ const (
 	ShownAllRoutes6
 	ShownDefault4 // the main table's default routes, or that it has none
 	ShownDefault6
+	ShownGateways4 // the main table's routes by a gateway
+	ShownGateways6
 	ShownPolicyRules4
 	ShownPolicyRules6
 	ShownNeighbours

@@ -31,9 +31,16 @@ func Host(pasted *model.Host) *model.Host {
 	}
 	for _, f := range [...]model.Family{model.IPv4, model.IPv6} {
 		addKernelRoutes(h, f)
+		if h.Shown.Has(model.ShownGateways4.Of(f)) && !slices.ContainsFunc(h.Interfaces, needsNoGateway) {
+			h.Shown |= model.ShownDefault4.Of(f)
+		}
 	}
 	findDevices(h)
 	return h
+}
+
+func needsNoGateway(dev *model.Interface) bool {
+	return !dev.Down && (dev.PointToPoint || dev.NoARP && dev.Kind != model.DummyLink)
 }
 
 // RouteDevices adds the interfaces that only routes name, in their order.

@@ -24,7 +24,7 @@ func Formats() []dump.Format {
 		Sign: " dev ", Proof: lex.Lazily(`default via \S+ dev \S+ ((proto|metric|src) \S+ |onlink )*[\d.]+/\d+ (via|dev) `),
 		Start: lex.Lazily(` (default via |[\d.]+/\d+ (via|dev) )`),
 	}}
-	routes.Seeks = func(text string) bool { return text == "default" }
+	routes.Seeks = func(text string) bool { return listing.Among(text, "default ^default via") }
 	routes.IsKeyword = func(word string) bool { return listing.Among(word, stockNames) }
 	return []dump.Format{
 		withJSON(links, "link", renderLink),

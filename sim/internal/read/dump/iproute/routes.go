@@ -101,8 +101,8 @@ func readRoutes(b *dump.Block, command []string, into *dump.Target) {
 		none := model.Everywhere(cmp.Or(familyAsked(request), model.IPv4))
 		rtnl.MergeRoutes(into.Host, nil, true, func(r *model.Route) bool { return r.Dst == none && r.Table == model.MainTable })
 		into.Host.Shown |= model.ShownDefault4.Of(familyAsked(request))
-	} else if asksForDefault(request, view, l) {
-		into.Host.Shown |= model.ShownDefault4.Of(view.family)
+	} else if request.verb == "show" && !l.Damaged() {
+		into.Host.Shown |= partAskedFor(request, view, l).Of(view.family)
 	}
 	view.whole = view.whole && !l.Partial && request.verb != "get"
 	routes := make([]*model.Route, 0, len(rows.listed))
@@ -131,13 +131,16 @@ func readRoutes(b *dump.Block, command []string, into *dump.Target) {
 	into.Host.Shown |= view.shown(model.IPv4) | view.shown(model.IPv6)
 }
 
-// asksForDefault reports whether a listing would have each default route of the main table.
-func asksForDefault(r request, v routeView, l *listing.Listing[routeSpec]) bool {
-	if r.verb != "show" || l.Damaged() {
-		return false
+// partAskedFor returns the part of the main table that a narrowed listing would have all of, or zero.
+func partAskedFor(r request, v routeView, l *listing.Listing[routeSpec]) model.Shown {
+	switch {
+	case !l.Partial && slices.Equal(r.args, []string{"default"}):
+	case len(l.Block.Sought) == 0 || !v.whole || v.table != model.MainTable:
+		return 0
+	case slices.Equal(l.Block.Sought, []string{Via}):
+		return model.ShownGateways4
 	}
-	isSought := len(l.Block.Sought) > 0 && v.whole && v.table == model.MainTable
-	return isSought || !l.Partial && slices.Equal(r.args, []string{"default"})
+	return model.ShownDefault4
 }
 
 func familyAsked(r request) model.Family {

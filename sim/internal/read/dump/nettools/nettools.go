@@ -11,9 +11,11 @@ import (
 
 // Formats returns the formats of net-tools and bridge-utils.
 func Formats() []dump.Format {
+	routes := listing.Verbatim("route", printsRoutes, routeGrammar, readRoutes)
+	routes.Seeks = func(text string) bool { return soughtRoutes(text, true)|soughtRoutes(text, false) != 0 }
 	return []dump.Format{
 		listing.Verbatim("ifconfig", printsIfconfig, ifconfigGrammar, readIfconfig),
-		listing.Verbatim("route", printsRoutes, routeGrammar, readRoutes),
+		routes,
 		listing.Verbatim("arp", printsARP, arpGrammar, readARP),
 		listing.Verbatim("brctl show", printsBridges, bridgeGrammar, readBridges),
 	}

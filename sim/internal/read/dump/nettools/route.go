@@ -193,6 +193,26 @@ func readRoutes(l *listing.Listing[routeRow], into *dump.Target) {
 			h.Shown |= model.ShownRoutes4.Of(family)
 		}
 	}
+	if len(l.Block.Sought) == 0 || l.Damaged() || len(routes) < len(l.Rows) {
+		return
+	}
+	if o := listing.ParseOptions(l.Command, ""); o.Other("r route n numeric e v 4") == "" {
+		for _, text := range l.Block.Sought {
+			h.Shown |= soughtRoutes(text, o.Has("n numeric"))
+		}
+	}
+}
+
+// soughtRoutes returns the routes that a grep for a text finds all of, or zero. Only without -n is a route called "default".
+func soughtRoutes(text string, numeric bool) model.Shown {
+	text = strings.ReplaceAll(strings.TrimSpace(text), `\.`, ".")
+	switch start := strings.TrimPrefix(text, "^"); {
+	case text == "UG":
+		return model.ShownGateways4
+	case numeric && start == "0.0.0.0", !numeric && start == "default":
+		return model.ShownDefault4
+	}
+	return 0
 }
 
 // keepDetails puts in place of each route the host's own copy, if it has one, since `ip route` shows more of a route than route does.
