@@ -321,3 +321,19 @@ func TestGoroutinesGetTheSameResultFromOneNetwork(t *testing.T) {
 		assert.Equal(t, results[0], r)
 	}
 }
+
+func TestAHostWithIPv6SwitchedOffTakesNoPartInIt(t *testing.T) {
+	const off, out, in = "$ sysctl -a | grep disable_ipv6\nnet.ipv6.conf.all.disable_ipv6 = 1\n", "a -> [2001:db8::7]:80", "2001:db8::9 -> [2001:db8::1]:80"
+	for _, flow := range []string{out, in} {
+		r := trace(t, read(t, off), flow)
+		assert.Equal(t, sim.Unreachable, r.Verdict)
+		assert.Contains(t, r.Summary, "IPv6 is switched off there (a.txt:2)")
+		require.NotEmpty(t, r.Fixes)
+		assert.Equal(t, sim.Connected, r.Fixes[0].Verdict)
+		for _, setBack := range []string{"net.ipv6.conf.eth0.disable_ipv6 = 0\n", "$ ip -br addr\neth0 UP 2001:db8::1/64\n"} {
+			assert.Equal(t, sim.Connected, trace(t, read(t, off+setBack), flow).Verdict, setBack)
+		}
+	}
+	assert.Equal(t, sim.Connected, trace(t, read(t, off+"net.ipv6.conf.lo.disable_ipv6 = 0\n"), "a -> [::1]:80").Verdict)
+	assert.Equal(t, sim.Connected, trace(t, read(t, off), "a -> 192.0.2.7:80").Verdict)
+}

@@ -126,7 +126,7 @@ type Quote struct {
 type Stop struct {
 	Host string `json:"host"`
 	// Reason is one of: rule, policy, unshown, rp-filter, martian, no-route, forwarding-off, no-listener, no-neighbour, link-down, bridge,
-	// tunnel, no-backend, conntrack, fabric, mtu, ttl, ignored, stray. Later releases may add more.
+	// tunnel, no-backend, conntrack, fabric, mtu, ttl, ignored, stray, ipv6-off. Later releases may add more.
 	Reason string `json:"reason"`
 	Quote
 	Leg  Leg    `json:"leg"`

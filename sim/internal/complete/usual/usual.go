@@ -24,6 +24,15 @@ func RPFilter(h *model.Host, dev *model.Interface) model.Guess {
 	return guess(h, choice.RPFilter, dev.Name, []string{"off", "strict", "loose"}, "off", model.Span{})
 }
 
+// IPv6Off is for an interface of a host that shows only the disable_ipv6 of "all".
+func IPv6Off(h *model.Host) model.Span {
+	return model.Assumed.Guessing("disable_ipv6", model.Guess{
+		Question: model.Question{Host: h.Name, Command: "ip -6 addr"},
+		Text:     "No interface of " + h.Name + " is taken to have IPv6 switched on again by its own setting.",
+		Doubt:    "an interface's own disable_ipv6 may differ",
+	})
+}
+
 // Listener is for whether a program listens at a port: it does, unless a tool on the host gives reason to doubt it.
 func Listener(h *model.Host, proto model.Proto, at netip.AddrPort) model.Guess {
 	g := guess(h, choice.Listener, proto.String()+" "+at.String(), choice.YesNo, "yes", model.Span{})

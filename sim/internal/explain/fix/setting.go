@@ -51,6 +51,8 @@ func (sc blockage) forSetting() []remedy {
 			return []remedy{sysctl(h, conf(dev, "forwarding"), "1", "Turn forwarding on for "+h.Name+"'s "+dev.Name+".")}
 		}
 		return []remedy{sysctl(h, "net.ipv4.ip_forward", "1", "Turn forwarding on for "+h.Name+".")}
+	case trace.IPv6Off:
+		return []remedy{sysctl(h, "net.ipv6.conf.all.disable_ipv6", "0", "Turn IPv6 on for "+h.Name+".")}
 	case trace.Localnet:
 		return []remedy{sysctl(h, conf(dev, "route_localnet"), "1", "Let "+h.Name+" route loopback addresses on "+dev.Name+".")}
 	case trace.EchoIgnored:

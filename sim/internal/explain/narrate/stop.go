@@ -54,6 +54,8 @@ func (n *Narrator) Stop(s *trace.Step) string {
 		return n.noRoute(s)
 	case trace.ForwardingOff:
 		return drops + ", as " + p.Dst.String() + " is not its own address and forwarding is off" + tool.Cite(s.At)
+	case trace.IPv6Off:
+		return drops + ", as IPv6 is switched off there" + tool.Cite(s.At)
 	case trace.NoListener:
 		return noListener(s)
 	case trace.NoNeighbour:

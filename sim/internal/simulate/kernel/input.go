@@ -17,6 +17,10 @@ func (s stack) receiveIP(b *skb, in *model.Interface) {
 	if b.IsDiscovery() && b.Type == packet.Solicitation6 && !s.answersFor(in, b.Target) {
 		return
 	}
+	if at, off := s.disablesIPv6(b, in); off {
+		s.note(b, trace.Step{Cause: trace.IPv6Off, In: in, At: at})
+		return
+	}
 	if !b.prerouted && !s.hook(b, b.Family(), model.Prerouting, in, nil) {
 		return
 	}

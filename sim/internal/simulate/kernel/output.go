@@ -78,6 +78,10 @@ func (s stack) lookupOutput(b *skb, key route.Key) trace.Step {
 	}
 	b.way = s.follow(result, key)
 	step.Out, step.Addr = b.way.dev, b.way.hop
+	if at, off := s.disablesIPv6(b, b.way.dev); off {
+		step.At = at
+		return fail(trace.IPv6Off, trace.Unreachable)
+	}
 	if !b.Src.IsValid() {
 		source := s.Router.Source(result.Route, model.NextHop{Device: b.way.dev.Name, Via: gateway(b.way, b.Dst)}, b.Dst)
 		s.trip.Path.Rely(source.At)

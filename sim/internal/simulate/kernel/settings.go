@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,6 +50,35 @@ func (s stack) conf(dev *model.Interface, name string) setting {
 		return all
 	}
 	return own
+}
+
+// disablesIPv6 is the test of disable_ipv6 in ip6_rcv_core and ip6_output. Writing "all" only sets each interface's own value, which
+// a network manager may set back, and a pasted address or route shows that it has.
+func (s stack) disablesIPv6(b *skb, dev *model.Interface) (at model.Span, off bool) {
+	if !b.Dst.Is6() || len(s.Sysctls) == 0 {
+		return at, false
+	}
+	own := s.sysctl(model.ConfSysctl(model.IPv6, dev.Name, "disable_ipv6"))
+	v := cmp.Or(own, s.sysctl("net.ipv6.conf.all.disable_ipv6"))
+	if v.value == 0 || v.at.Origin() == model.Edited {
+		return v.at, v.value != 0
+	}
+	hasAddress := slices.ContainsFunc(dev.Addrs, func(a model.Address) bool { return a.At.Given() && a.Prefix.Addr().Is6() })
+	if hasAddress || slices.ContainsFunc(s.Routes, func(r *model.Route) bool {
+		return r.At.Given() && r.Dst.Addr().Is6() && len(r.NextHops) > 0 && r.NextHops[0].Device == dev.Name
+	}) {
+		return at, false
+	}
+	for name, other := range s.Sysctls { // an interface without a name may be the one that is set back
+		isCards := strings.HasSuffix(name, ".disable_ipv6") && !strings.Contains(name, ".lo.") && !strings.Contains(name, ".default.")
+		if dev.Candidates != nil && isCards && other.Value == "0" {
+			return at, false
+		}
+	}
+	if !own.shown {
+		s.trip.Path.Rely(usual.IPv6Off(s.Host.Host))
+	}
+	return v.at, true
 }
 
 // enabled returns a switch as the host has it, or else as it is guessed.

@@ -16,6 +16,7 @@ const (
 	Localnet             // a loopback address on another interface, without route_localnet
 	NoRoute              // none, or a Route or PolicyRule that refuses
 	ForwardingOff        // it is for another machine
+	IPv6Off              // disable_ipv6
 	NoListener           // on its port
 	NoNeighbour          // Addr does not answer on Out
 	LinkDown             // Out is down or leads nowhere
@@ -55,6 +56,7 @@ func (c Cause) Reason() string {
 		NoHandshake: "tunnel", NoBackend: "no-backend", Clash: "conntrack", CloudFirewall: "fabric", LostAtGateway: "fabric",
 		OutputChanged: "conntrack", TooBig: "mtu", Incomplete: "mtu", StaleRoute: "mtu",
 		Expired: "ttl", EchoIgnored: "ignored", ARPIgnored: "ignored", Stray: "stray", ErrorDisregard: "ignored",
+		IPv6Off: "ipv6-off",
 	}[c]
 }
 

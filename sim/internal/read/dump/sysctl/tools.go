@@ -104,21 +104,23 @@ func check(h *model.Host, name, value string) error {
 	return nil
 }
 
-// set writes a setting, with the side effects of devinet_sysctl_forward and addrconf_fixup_forwarding.
+// set writes a setting, with the side effects of devinet_sysctl_forward, addrconf_fixup_forwarding and addrconf_disable_ipv6.
 func set(h *model.Host, name, value string, at model.Span) {
 	family, every := map[string]string{
 		"net.ipv4.ip_forward": "net.ipv4.", "net.ipv4.conf.all.forwarding": "net.ipv4.", "net.ipv6.conf.all.forwarding": "net.ipv6.",
+		"net.ipv6.conf.all.disable_ipv6": "net.ipv6.",
 	}[name]
+	last := strings.Replace(path.Ext(name), "ip_forward", "forwarding", 1)
 	// IPv4 passes the value on only if it is a change.
 	old, shown := h.Sysctls[name]
 	if every && (family == "net.ipv6." || !shown || old.Value != value) {
 		for other := range h.Sysctls {
-			if strings.HasPrefix(other, family+"conf.") && strings.HasSuffix(other, ".forwarding") {
+			if strings.HasPrefix(other, family+"conf.") && strings.HasSuffix(other, last) {
 				h.SetSysctl(other, value, at)
 			}
 		}
-		h.SetSysctl(family+"conf.all.forwarding", value, at)
-		h.SetSysctl(family+"conf.default.forwarding", value, at)
+		h.SetSysctl(family+"conf.all"+last, value, at)
+		h.SetSysctl(family+"conf.default"+last, value, at)
 		if family == "net.ipv4." {
 			h.SetSysctl("net.ipv4.ip_forward", value, at)
 		}
