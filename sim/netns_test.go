@@ -39,6 +39,7 @@ done
 func TestAScriptOfNamespacesIsAllThatTheyHave(t *testing.T) {
 	// While lo is down, a sender does not hear its own kernel say that no neighbour answers.
 	const out, across = "icmp blue -> 8.8.8.8", "icmp ns1 -> 10.9.0.2"
+	unrouted := strings.Replace(routedNamespace, "ip netns exec blue ip route add default via 10.9.0.1\n", "", 1)
 	for _, c := range []struct {
 		script, old, new, flow string
 		verdict                sim.Verdict
@@ -54,6 +55,15 @@ func TestAScriptOfNamespacesIsAllThatTheyHave(t *testing.T) {
 		{routedNamespace, "ip route add default via 10.9.0.1", "sh <<EOF\nip route add default via 10.9.0.1\nEOF", out, sim.Connected, ""},
 		{routedNamespace, "ip route add default via 10.9.0.1", "bash\nip route add default via 10.9.0.1\nexit", out, sim.Connected, ""},
 		{routedNamespace, "ip route add default via 10.9.0.1", "ping 8.8.8.8", out, sim.Unreachable, "blue has no route"},
+		{routedNamespace + "ip netns del blue\n", "", "", out, sim.Unreachable, "the namespace is deleted (a.txt:13)"},
+		{routedNamespace + "ip -all netns delete\n", "", "", "a -> 10.9.0.2:80", sim.Timeout, "before blue was deleted (a.txt:13)"},
+		{routedNamespace + "ip netns del blue\nip netns exec blue ip -br a\nin0 UP 10.9.0.2/24\n", "", "", out, sim.Connected, ""},
+		{routedNamespace + "ip link del out0\n", "", "", out, sim.Unreachable, "blue has no route"},
+		{"ip netns del blue 2>/dev/null\n" + routedNamespace, "", "", out, sim.Connected, ""},
+		{routedNamespace + "ip netns del blue\n" + routedNamespace, "", "", out, sim.Connected, ""},
+		{routedNamespace + "ip link del out0\n" + routedNamespace, "", "", out, sim.Connected, ""},
+		{routedNamespace + "ip netns del blue\n" + unrouted, "", "", out, sim.Unreachable, "blue has no route to 8.8.8.8 for"},
+		{bridgedNamespaces + "ip netns del ns2\n", "", "", across, sim.Timeout, "nobody answers"},
 		{bridgedNamespaces, "", "", "ns1 -> 127.0.0.1:80", sim.Unreachable, "no route"},
 		{bridgedNamespaces, "", "", "icmp ns1 -> 10.9.0.1", sim.Timeout, "lo is down"},
 		{bridgedNamespaces, "done", "ip -n ns$n link set lo up\ndone", "ns1 -> 127.0.0.1:80", sim.Connected, ""},
@@ -64,7 +74,7 @@ func TestAScriptOfNamespacesIsAllThatTheyHave(t *testing.T) {
 	} {
 		require.Contains(t, c.script, c.old)
 		r := trace(t, read(t, strings.Replace(c.script, c.old, c.new, 1)), c.flow)
-		assert.Equal(t, c.verdict, r.Verdict, c.old)
+		assert.Equal(t, c.verdict, r.Verdict, c.script+c.old)
 		assert.Contains(t, r.Summary, c.says, c.old)
 	}
 }

@@ -77,6 +77,7 @@ func (e *edit) deleteLink(dev *model.Interface) error {
 	case dev.Name == "lo" || dev.Detailed && dev.Kind == "":
 		return fmt.Errorf("%s is not a virtual interface, and cannot be deleted", dev.Name)
 	}
+	e.deletePeer(dev)
 	rtnl.DeleteLink(e.host, dev)
 	return nil
 }

@@ -35,6 +35,11 @@ func used(words []string) []string {
 // IsShown reports whether a whole listing has the kind of object that a command of ip or bridge changes.
 func IsShown(words []string, in *dump.Target) bool {
 	r := parseRequest(words)
+	if r.object == "netns" && r.verb == "delete" {
+		return in.Host.Shown.Has(model.ShownLinks) || slices.ContainsFunc(in.World.Hosts, func(h *model.Host) bool {
+			return h != in.Host && (len(r.args) == 0 || h.Name == r.args[0])
+		})
+	}
 	if slices.ContainsFunc(r.args, func(word string) bool { return strings.Contains(word, "::") }) {
 		r.family = model.IPv6
 	}
@@ -75,8 +80,11 @@ func editorOf(r request) func(*edit) error {
 	case "bridge fdb":
 		return (*edit).fdb
 	}
-	if r.object == "netns" && r.verb == "add" {
+	switch r.object + " " + r.verb {
+	case "netns add":
 		return (*edit).addNamespace
+	case "netns delete":
+		return (*edit).deleteNamespace
 	}
 	return nil
 }
