@@ -81,6 +81,37 @@ func TestAJailsBanIsADoubtForTheBannedAlone(t *testing.T) {
 	assert.Equal(t, Connected, traced(t, pasteOf(lonelyHost+status+"192.0.2.201\n"), inbound).Verdict)
 }
 
+func TestWhatWasLaterRemovedLeavesNoDoubt(t *testing.T) {
+	const (
+		jail   = "$ fail2ban-client status sshd\nStatus for the jail: sshd\n`- Actions\n   `- Banned IP list:\t192.0.2.200 "
+		tables = "$ nft list tables\ntable inet guard\n"
+	)
+	banned, unban := jail+inbound.From+"\n", "$ fail2ban-client set sshd unbanip "+inbound.From+"\n"
+	decided := "$ cscli decisions list\n| 12 | crowdsec | Ip:" + inbound.From + " | ssh-bf | ban |\n"
+	for _, c := range []struct {
+		text string
+		want Verdict
+	}{
+		{banned + unban + "1\n", Connected},
+		{banned + "$ fail2ban-client unban --all\n", Connected},
+		{banned + jail + "\n", Connected},
+		{decided + "$ cscli decisions delete --ip " + inbound.From + "\n", Connected},
+		{tables + "$ nft flush ruleset\n", Connected},
+		{tables + "$ nft delete table inet guard\n", Connected},
+
+		{unban + banned, Depends},
+		{banned + unban + "ERROR Permission denied to socket: /var/run/fail2ban/fail2ban.sock, (you must be root)\n", Depends},
+		{banned + "$ fail2ban-client unban 192.0.2.200\n", Depends},
+		{banned + strings.Replace(banned, "sshd", "recidive", 2) + unban, Depends},
+		{decided + unban, Depends},
+		{"$ nft flush ruleset\n" + tables, Depends},
+		{tables + "$ nft flush table inet guard\n", Depends}, // its policies stay
+		{tables + "table inet other\n$ nft delete table inet guard\n", Depends},
+	} {
+		assert.Equal(t, c.want, traced(t, pasteOf(lonelyHost+c.text), inbound).Verdict, c.text)
+	}
+}
+
 func TestWhatIsShownOffOrElsewhereLeavesNoDoubt(t *testing.T) {
 	for _, text := range []string{
 		"$ firewall-cmd --state\nnot running\n",

@@ -84,6 +84,7 @@ type Unsimulated struct {
 	At      Span
 	What    string // a noun phrase: "Shorewall's firewall"
 	Command string // prints what it really does
+	List    string // of a ban: the jail that it is in
 	// Unless holds the kinds of dump of which any one shows what it does, and so takes its place.
 	Unless Shown
 	// Diverts says that it may also deliver or redirect a packet, and not only drop one.

@@ -10,6 +10,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/read/dump/conntrack"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/docker"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/firewalld"
+	"github.com/whydrop/whydrop/sim/internal/read/dump/foreign"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/gcloud"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/iproute"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/ipset"
@@ -40,6 +41,7 @@ var tools = sync.OnceValue(func() []dump.Tool {
 		ipvs.Tools(),
 		wireguard.Tools(),
 		conntrack.Tools(),
+		foreign.Tools(),
 		docker.Tools(),
 		aws.Tools(),
 		gcloud.Tools(),

@@ -9,6 +9,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/read/dump"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/listing"
+	"github.com/whydrop/whydrop/sim/internal/read/dump/nft"
 	"github.com/whydrop/whydrop/sim/internal/read/edit"
 	"github.com/whydrop/whydrop/sim/internal/read/shell"
 )
@@ -136,7 +137,7 @@ func (s *story) change(p shell.Pipeline) *change {
 // judge settles which commands start on, now that the dumps are known and before any command has changed a host.
 func (b *builder) judge(changes []*piece) {
 	for _, p := range changes {
-		if edit.IsShown(p.change.words, &dump.Target{World: b.World, Host: cmp.Or(b.hosts[p.host], &model.Host{})}) {
+		if !b.removesNamed(p) && edit.IsShown(p.change.words, &dump.Target{World: b.World, Host: cmp.Or(b.hosts[p.host], &model.Host{})}) {
 			p.change.off("a dump shows the state that it would change")
 		}
 	}
@@ -149,11 +150,31 @@ func (b *builder) judge(changes []*piece) {
 	}
 	rebuilt := map[string]bool{} // the hosts that a later command sets up
 	for _, p := range slices.Backward(changes) {
-		if p.change.effect == dump.Clears && !rebuilt[p.host] {
+		if p.change.effect == dump.Clears && !rebuilt[p.host] && !b.removesNamed(p) {
 			p.change.off("it only clears the firewall, as a cure does")
 		}
 		rebuilt[p.host] = rebuilt[p.host] || p.change.builds()
 	}
+}
+
+// removesNamed reports whether a command removes tables that were only named, and before it. No dump of rules is lost by believing it.
+func (b *builder) removesNamed(c *piece) (named bool) {
+	if !nft.RemovesTables(c.change.words) {
+		return false
+	}
+	isAfter := false
+	for _, p := range b.pieces {
+		isAfter = isAfter || p == c
+		if p.host != c.host || p.format == nil || p.format.subject != firewall {
+			continue
+		}
+		if nft.NamesTables(p.block.Command) && !isAfter {
+			named = true
+		} else if c.change.effect == dump.Clears || strings.HasPrefix(p.format.Name, nft.Name) {
+			return false
+		}
+	}
+	return named
 }
 
 // builds reports whether a command is on and adds something, which neither a flush nor an open policy does.

@@ -15,7 +15,7 @@ import (
 // networkTools are the programs whose output or effect is read. Only they count as commands when they have no prompt.
 var networkTools = newVocabulary(`uci fw4 iptables ip6tables iptables-save ip6tables-save iptables-legacy ip6tables-legacy iptables-nft
 	ip6tables-nft iptables-legacy-save ip6tables-legacy-save iptables-nft-save ip6tables-nft-save nft ipset ufw firewall-cmd ip ifconfig
-	route netstat arp brctl bridge ss lsof sysctl ipvsadm ipvsadm-save wg conntrack aws gcloud kubectl modprobe`)
+	route netstat arp brctl bridge ss lsof sysctl ipvsadm ipvsadm-save wg conntrack aws gcloud kubectl modprobe fail2ban-client cscli`)
 
 // probes are the other programs that only look at a host or a network.
 const probes = `cat grep egrep tail head less more ls ps ping ping6 curl wget telnet nmap dig nslookup traceroute tracepath mtr tcpdump

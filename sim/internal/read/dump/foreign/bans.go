@@ -2,7 +2,9 @@ package foreign
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -32,9 +34,13 @@ func jailExtent(b *dump.Block) (n int) {
 func readJail(b *dump.Block, into *dump.Target) {
 	ban := newBan("fail2ban", model.ShownIPTables)
 	for _, l := range b.Lines {
-		_, list, _ := strings.Cut(l.Text, bannedList)
-		if banned := ban.add(b.At(l), strings.Fields(list)...); banned != "" {
-			into.Keep(dump.Line{Text: jailOpening + " " + bannedList + " " + banned, Number: l.Number})
+		if _, rest, ok := strings.Cut(l.Text, jailOpening); ok {
+			ban.List, _, _ = strings.Cut(strings.TrimSpace(rest), " ")
+		}
+		if _, list, ok := strings.Cut(l.Text, bannedList); ok {
+			lift(into.Host, ban.What, ban.List, nil, b.At(l))
+			banned := ban.add(b.At(l), strings.Fields(list)...)
+			into.Keep(dump.Line{Text: jailOpening + " " + ban.List + " " + bannedList + " " + banned, Number: l.Number})
 		}
 	}
 	ban.record(into)
@@ -89,4 +95,49 @@ func (b *ban) record(into *dump.Target) {
 	if len(b.Prefixes) > 0 {
 		into.NotSimulated(b.Unsimulated)
 	}
+}
+
+// unbans captures the jail, if one is named, and the addresses, if it is not all of them.
+const unbans = `^(?:fail2ban-client (?:set (\S+) unbanip|unban)|cscli decisions delete(?: -i| --ip| -r| --range)?)` +
+	`(?: --all|[ =]([\da-f.:/ ]+))$`
+
+// Tools returns the commands that lift bans.
+func Tools() []dump.Tool {
+	return []dump.Tool{{
+		Changes: func(words []string) bool { return isCommand(unbans, words) },
+		Shown: func(_ []string, in *dump.Target) bool {
+			return in.Host.Shown&(model.ShownIPTables|model.ShownNFTables) != 0
+		},
+		Effect: func([]string) dump.Effect { return dump.Opens },
+		Apply:  unban,
+	}}
+}
+
+func unban(c dump.Command, to *dump.Target) error {
+	m := compiled(unbans).FindStringSubmatch(strings.Join(c.Words, " "))
+	named := newBan(map[bool]string{true: "CrowdSec", false: "fail2ban"}[c.Words[0] == "cscli"], 0)
+	if m == nil || named.add(c.At, strings.Fields(m[2])...) != m[2] {
+		return errors.New("give the addresses to unban")
+	}
+	if !lift(to.Host, named.What, m[1], named.Prefixes, c.At) && c.At.Origin() == model.Edited {
+		return errors.New("the paste has no such list of bans")
+	}
+	return nil
+}
+
+// lift takes some addresses, or with none all, off the lists that were shown before a line. It reports whether there is such a list.
+func lift(h *model.Host, what, jail string, addrs []netip.Prefix, at model.Span) (found bool) {
+	isLifted := func(p netip.Prefix) bool { return addrs == nil || slices.Contains(addrs, p) }
+	var left []model.Unsimulated
+	for _, u := range h.Unsimulated {
+		isLater := u.At.Source == at.Source && u.At.Line > at.Line
+		if u.What == what && (jail == "" || jail == u.List) && !isLater {
+			if u.Prefixes, found = slices.DeleteFunc(slices.Clone(u.Prefixes), isLifted), true; len(u.Prefixes) == 0 {
+				continue
+			}
+		}
+		left = append(left, u)
+	}
+	h.Unsimulated = left
+	return found
 }

@@ -65,6 +65,18 @@ func isShown(words []string, in *dump.Target) bool {
 	return in.Host.Shown.Has(model.ShownNFTables) || slices.ContainsFunc(in.Host.Tables, isNamed)
 }
 
+// NamesTables reports whether a command lists tables without what they hold.
+func NamesTables(words []string) bool {
+	c := parseCall(words)
+	return c.lists() && c.object == "tables"
+}
+
+// RemovesTables reports whether a command deletes a table, or all.
+func RemovesTables(words []string) bool {
+	c := parseCall(words)
+	return c.verb == "flush" && c.object == "ruleset" || listing.Among(c.verb, "delete destroy") && c.object == "table"
+}
+
 func effect(words []string) dump.Effect {
 	switch c := parseCall(words); {
 	case c.verb == "flush":
