@@ -38,6 +38,6 @@ func Sysctls() []string {
 		"ipv4/conf/*/src_valid_mark", "ipv4/conf/*/proxy_arp", "ipv4/conf/*/arp_ignore",
 		"ipv4/conf/*/arp_filter", "ipv4/conf/*/arp_announce",
 		"ipv6/fwmark_reflect", "ipv6/icmp/echo_ignore_all", "ipv6/conf/*/forwarding", "ipv6/conf/*/proxy_ndp",
-		"bridge/bridge-nf-call-ip*", "netfilter/nf_conntrack_count", "netfilter/nf_conntrack_max",
+		"ipv6/conf/*/disable_ipv6", "bridge/bridge-nf-call-ip*", "netfilter/nf_conntrack_count", "netfilter/nf_conntrack_max",
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // used has the settings that a trace, a finding or an edit reads, as patterns of paths below /proc/sys/net. An export holds no others.
-var used = append(model.Sysctls(), "ipv4/conf/*/promote_secondaries", "ipv6/conf/*/keep_addr_on_down", "ipv6/conf/*/disable_ipv6")
+var used = append(model.Sysctls(), "ipv4/conf/*/promote_secondaries", "ipv6/conf/*/keep_addr_on_down")
 
 // IsUsed reports whether a setting, named as sysctl prints it, is used.
 func IsUsed(name string) bool {
