@@ -36,9 +36,10 @@ type Export struct {
 	Notes []string
 
 	whole     bool
-	given     sim.Input       // with the files that are left, in their order
-	network   *answer.Network // of the Diagnosis
-	untraced  error           // why the query has no verdict
+	given     sim.Input         // with the files that are left, in their order
+	network   *answer.Network   // of the Diagnosis
+	states    []*answer.Network // that, and the one without its changes
+	untraced  error             // why the query has no verdict
 	names     []name
 	withholds []string
 	added     []sim.Quote
@@ -109,8 +110,10 @@ func Gate(d Diagnosis, o Options, notes ...string) (*Export, error) {
 }
 
 func (e *Export) satisfies(w *witness) bool {
-	e.network = w.confirm(e.Diagnosis)
-	return e.network != nil
+	if e.states = w.confirm(e.Diagnosis); e.states != nil {
+		e.network = e.states[0]
+	}
+	return e.states != nil
 }
 
 func (e *Export) keepOnly(understood sim.Input, unread int) {

@@ -22,7 +22,11 @@ var readersWords string
 const printedWords = `jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun usr sbin bin opt srv var lib yml
 	enp ens eno enx wlp wlx wlan vmbr wifi ugh codel htb pfifo mngtmpaddr tso gro gso seg tcn topology detected designated startup response
 	elasticity snooping membership ifaddr querier linklocal pvid learned numbered sack wscale generic googleapis geoip country xxx xxxx
-	mq fq cake prio tbf sfq ig lts slow always`
+	mq fq cake prio tbf sfq ig lts mst slow always`
+
+// printedNumber matches the labels after which tools print a size, a timer or a counter. Trying each would take long and hide nothing.
+var printedNumber = lex.Lazily(`^(?:\w*(?:qlen|queuelen|size)|\w+_(?:segs|age|time|timer|interval|max|lft)|designated_\w+|` +
+	`(?:bridge|port)_id|(?:vlan_)?protocol|priority|maxmtu|maxelem|bytes|packets|pid|handle|expires|flags|scopeid|ino)$`)
 
 var keywords = sync.OnceValue(func() map[string]bool {
 	words := map[string]bool{}
@@ -39,6 +43,9 @@ var madeByTools = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(wireguard.Key().String() + `|-[A-Z2-7]{16}\b|\bcali[:-](?:\w+-_)?[\w-]{16,}|\bKUBE-[A-Z]+-[A-Z2-7]+\b`)
 })
 
+// flagCluster matches short options that are run together. Anything longer, or with other digits, has a value glued to it.
+var flagCluster = lex.Lazily(`^-[46]?[A-Za-z]{1,8}$`)
+
 var letterRun = lex.Lazily(`\pL+`)
 
 // isKeyword reports whether a part of a word is made of nothing but keywords, hexadecimal numbers and abbreviations.
@@ -54,6 +61,21 @@ func isKeyword(part string) bool {
 		}
 	}
 	return true
+}
+
+// isCode reports whether a word has enough beside its keywords to be a PIN or a key.
+func isCode(word string) bool {
+	const shortest = 4
+	if len(word) < shortest {
+		return false
+	}
+	rest := letterRun().ReplaceAllStringFunc(word, func(run string) string {
+		if len(run) > 1 && isPlainKeyword(run) {
+			return ""
+		}
+		return run
+	})
+	return len(strings.Join(slices.Collect(partsIn(rest)), "")) >= shortest
 }
 
 // isPlainKeyword reports whether a word is one keyword, or several joined.
@@ -78,7 +100,7 @@ func wordsOutsideFreeText(text string) iter.Seq[string] {
 			}
 			seen[field] = true
 			for word := range strings.FieldsFuncSeq(madeByTools().ReplaceAllString(field, " "), func(c rune) bool { return !inWord(c) }) {
-				isCluster := len(word) > 1 && word[0] == '-' && word[1] != '-'
+				isCluster := strings.HasPrefix(word, "-") && flagCluster().MatchString(word)
 				if !isCluster && !yield(strings.Trim(word, "._-")) {
 					return
 				}

@@ -2,6 +2,7 @@ package link
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -29,17 +30,17 @@ func (e *Export) maskableNames(w *witness) []name {
 		return func(d *Diagnosis) { d.rewrite(maskNames(text, slices.Concat(sure, some))) }
 	}
 	t := e.newTrial(w)
-	t.misread += min(t.harm(masking(nil)), len(text)) // the sure names are masked whatever a reader remarks
+	t.misread += min(t.harm(masking(nil), math.MaxInt), len(text)) // the sure names are masked whatever a reader remarks
 	spareKeyword := func(chosen []name, n name) (name, bool) {
-		harm := func() int { return t.harm(masking(append(slices.Clip(chosen), n))) }
+		harm := func(enough int) int { return t.harm(masking(append(slices.Clip(chosen), n)), enough) }
 		contexts := e.contextsOf(n)
 		if len(contexts) < 2 || len(contexts) > t.left {
 			return n, false
 		}
-		least := harm()
+		least := harm(math.MaxInt)
 		for _, context := range contexts {
 			if n.spared = append(n.spared, context); least > 0 {
-				if now := harm(); now < least {
+				if now := harm(least); now < least {
 					least = now
 					continue
 				}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/sim/internal/read/edit"
 )
 
 // clone returns a copy whose slices and maps can be changed.
@@ -85,7 +86,8 @@ func (d *Diagnosis) rewriteAnswers(change func(string) string) {
 	}
 }
 
-// rewriteLines passes the lines of the files, and what replaces any of them, through a function.
+// rewriteLines passes the lines of the files, what replaces any of them, and the commands through a function.
+// A command is its own place, and is marked as not to be run if it changes.
 func (d *Diagnosis) rewriteLines(change func(at sim.Place, line string) string) {
 	for i, f := range d.Input.Files {
 		lines := strings.Split(f.Text, "\n")
@@ -96,6 +98,11 @@ func (d *Diagnosis) rewriteLines(change func(at sim.Place, line string) string) 
 	}
 	for i, e := range d.Input.LineEdits {
 		d.Input.LineEdits[i].Text = change(e.Place, e.Text)
+	}
+	for i, e := range d.Input.Edits {
+		if command := change(sim.Place{File: e.Command}, e.Command); command != e.Command {
+			d.Input.Edits[i].Command = strings.TrimSuffix(command, edit.Abridged) + edit.Abridged
+		}
 	}
 }
 

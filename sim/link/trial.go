@@ -15,13 +15,15 @@ type trial struct {
 	witness *witness
 	kinds   string // its inventory
 	misread int
-	left    int // how many more drafts there is time for
+	left    int               // how many more drafts there is time for
+	held    map[string]int    // if set, what the model must go on holding
+	passed  []*answer.Network // the states of the latest draft that did no harm
 }
 
 func (e *Export) newTrial(w *witness) *trial {
 	const fewest, most, bytesInAll = 32, 1000, 16 << 20
 	left := min(max(bytesInAll/(len(e.text())+1), fewest), most)
-	return &trial{e.Diagnosis, w, inventory(e.network), countMisread(e.Diagnosis, e.network), left}
+	return &trial{of: e.Diagnosis, witness: w, kinds: inventory(e.network), misread: countMisread(e.Diagnosis, e.network), left: left}
 }
 
 // countMisread counts the lines that a reader passes over or remarks on, as it does where a keyword was replaced.
@@ -29,8 +31,8 @@ func countMisread(d Diagnosis, network *answer.Network) int {
 	return len(unreadLines(d.Input, network.Understood())) + len(network.Receipt().Diagnostics)
 }
 
-// harm returns how much worse the diagnosis reads after a change. It is 0 if all is as it was.
-func (t *trial) harm(change func(*Diagnosis)) int {
+// harm returns how much worse the diagnosis reads after a change, and stops counting at enough. It is 0 if all is as it was.
+func (t *trial) harm(change func(*Diagnosis), enough int) (harm int) {
 	d := t.of.clone()
 	change(&d)
 	t.left--
@@ -38,12 +40,18 @@ func (t *trial) harm(change func(*Diagnosis)) int {
 	if err != nil {
 		return math.MaxInt
 	}
-	harm := max(countMisread(d, network)-t.misread, 0)
 	if inventory(network) != t.kinds {
 		harm++
 	}
-	if !t.witness.agrees(network, d) {
-		harm++
+	if harm < enough {
+		harm += max(countMisread(d, network)-t.misread, 0)
+	}
+	if harm < enough {
+		if states := t.witness.agreeing(network, d); states == nil || t.held != nil && !holdsAll(states, t.held) {
+			harm++
+		} else if harm == 0 {
+			t.passed = states
+		}
 	}
 	return harm
 }
@@ -54,7 +62,7 @@ func harmless[T any](t *trial, all []T, change func([]T) func(*Diagnosis), rescu
 	var failed []T
 	for groups := [][]T{all}; len(all) > 0 && len(groups) > 0 && t.left > 0; groups = groups[1:] {
 		group := groups[0]
-		if more := slices.Concat(chosen, group); t.harm(change(more)) == 0 {
+		if more := slices.Concat(chosen, group); t.harm(change(more), 1) == 0 {
 			chosen = more
 		} else if half := len(group) / 2; half > 0 {
 			groups = append(groups, group[:half], group[half:])

@@ -34,8 +34,11 @@ func TestNoExtraWordLeaves(t *testing.T) {
 			value := strings.TrimRight(line, `'"`)
 			for _, form := range slices.Compact([]string{line + " zebr4", value + " zebr4" + line[len(value):]}) {
 				planted := strings.Join(slices.Concat(lines[:i], []string{form}, lines[i+1:]), "\n")
-				if line != "" && !takesNames.MatchString(line) && strings.Contains(exportOf(planted), "zebr4") {
-					assert.Empty(t, lineWith("zebr4", leaving(planted, link.Options{})), form)
+				for _, word := range []string{"zebr4", "73519"} {
+					planted := strings.Replace(planted, "zebr4", word, 1)
+					if line != "" && !takesNames.MatchString(line) && strings.Contains(exportOf(planted), word) {
+						assert.Empty(t, lineWith(word, leaving(planted, link.Options{})), form)
+					}
 				}
 			}
 		}
@@ -60,6 +63,74 @@ func TestNoWordGluedAtTheMarginLeaves(t *testing.T) {
 	})
 }
 
+const smallHost = "root@gw:~# ip addr\n2: eth0: <UP,LOWER_UP> mtu 1500 qlen 1000\n    inet 10.0.0.1/24 scope global eth0\n" +
+	"root@gw:~# iptables -S\n-P INPUT DROP\n"
+
+// Of these secrets, only the last has letters that tell it from a keyword.
+var secrets = []string{"7351", "0x7351", "7351-9922", "deadbeef7351", "x7Kq7351Zp", "admin7351", "zebr7351"}
+
+// sharedAlike returns all that a link holds of an input, and checks that its reader gets the same diagnosis.
+func sharedAlike(t *testing.T, in sim.Input) string {
+	t.Helper()
+	d := link.Diagnosis{Input: in, Query: sim.Query{Flow: sim.Flow{From: "10.0.0.9", To: "gw:22"}, Brief: true}}
+	_, got := share(t, d, link.Options{})
+	assert.Equal(t, diagnosis(trace(t, in, d.Query)), diagnosis(trace(t, got.Input, got.Query)))
+	return fmt.Sprint(*got)
+}
+
+func TestAnUnusedValueOnADumpsLineStaysBehind(t *testing.T) {
+	t.Parallel()
+	for _, lines := range []string{
+		"-A INPUT -j LOG --log-prefix in --pin @",
+		"-A INPUT -j NFLOG --pin=@ --again @ @",
+		"-A INPUT -j IDLETIMER --label @",
+		"-P FORWARD DROP -p@",
+		"-A INPUT -m frob --@ -j ACCEPT",
+		"-A INPUT -m frob --pin @ -j ACCEPT\nroot@gw:~# ipset save\ncreate s hash:ip\nadd s 10.0.0.7 @",
+		"root@gw:~# ipset save\ncreate s hash:ip frob @ hashsize 1024",
+		"root@gw:~# ss -tln @\nState Recv-Q Send-Q Local Address:Port Peer Address:Port\nLISTEN 0 4096 0.0.0.0:22 0.0.0.0:*",
+		"root@gw:~# netstat -tlnp\ntcp 0 0 0.0.0.0:22 0.0.0.0:* LISTEN 3/sshd pin @",
+	} {
+		for _, secret := range secrets {
+			text := smallHost + strings.NewReplacer("root@", "root@", "@", secret).Replace(lines) + "\n"
+			assert.NotContains(t, sharedAlike(t, sim.Input{Files: []sim.File{{Name: "gw", Text: text}}}), "7351")
+		}
+	}
+}
+
+func TestAnUnusedValueInACommandStaysBehind(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{
+		"sudo iptables -A INPUT -m frob --pin '@' -j ACCEPT",
+		"iptables -A INPUT -m frob --pin @ -j DROP && iptables -A INPUT -m frob --pin @ -j ACCEPT",
+		"iptables -A INPUT -j LOG --pin @",
+		"iptables -w @ -A INPUT -j ACCEPT --modprobe=@",
+		"ip addr add 10.2.0.1/24 dev eth0 label @",
+		"ipset create s hash:ip frob @",
+		"sysctl -w net.ipv4.ip_forward=1 net.ipv4.frob=7351 @",
+		"conntrack -F @",
+	} {
+		for _, secret := range secrets {
+			command := strings.ReplaceAll(command, "@", secret)
+			typed := sharedAlike(t, sim.Input{Files: []sim.File{{Name: "gw", Text: smallHost}}, Edits: []sim.Edit{{Command: command}}})
+			assert.NotContains(t, typed, "7351")
+			assert.Contains(t, typed, " # ...", "it is not to be run")
+			assert.NotContains(t, sharedAlike(t, sim.Input{Files: []sim.File{{Name: "gw", Text: smallHost + "root@gw:~# " + command}}}), "7351")
+		}
+	}
+}
+
+func TestNumbersThatAreUsedOrAToolsOwnStay(t *testing.T) {
+	in := sim.Input{
+		Files: []sim.File{{Name: "gw", Text: smallHost + "-A INPUT -p tcp --dport 7351 -m limit --limit 2500/sec -j MARK --set-mark 0x1f00\n" +
+			"root@gw:~# ss -tln\nState Recv-Q Send-Q Local Address:Port Peer Address:Port\nLISTEN 0 4096 0.0.0.0:2222 0.0.0.0:*\n"}},
+		Edits: []sim.Edit{{Command: "ip link set eth0 mtu 1420"}, {Command: "iptables -w 5 -D INPUT 1"}},
+	}
+	export, err := link.Gate(link.Diagnosis{Input: in}, link.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, in, export.Diagnosis.Input)
+}
+
 const ufwHead = "Status: active\nDefault: deny (incoming), allow (outgoing), disabled (routed)\n\nTo   Action   From\n--   ------   ----\n"
 
 func TestStandInsKeepWhichWordsAreTheSame(t *testing.T) {
@@ -80,15 +151,17 @@ func TestStandInsKeepWhichWordsAreTheSame(t *testing.T) {
 }
 
 func TestAnAnswerAboutAnUnknownWordStillCounts(t *testing.T) {
-	d := link.Diagnosis{
-		Input: sim.Input{Files: []sim.File{{Name: "gw", Text: ruleHead + "-m frob --with zebr4 -j ACCEPT\n"}}},
-		Query: sim.Query{Flow: sim.Flow{From: "internet", To: "gw:22"}},
+	for _, in := range []sim.Input{
+		{Files: []sim.File{{Name: "gw", Text: ruleHead + "-m frob --with zebr4 -j ACCEPT\n"}}},
+		{Files: []sim.File{{Name: "gw", Text: smallHost}}, Edits: []sim.Edit{{Command: "iptables -A INPUT -m frob --with=zebr4 -j ACCEPT"}}},
+	} {
+		d := link.Diagnosis{Input: in, Query: sim.Query{Flow: sim.Flow{From: "internet", To: "gw:22"}}}
+		d.Query.Assume = map[string]string{trace(t, d.Input, d.Query).Questions[0].ID: "yes"}
+		export, err := link.Gate(d, link.Options{})
+		require.NoError(t, err)
+		assert.NotContains(t, fmt.Sprint(export.Diagnosis), "zebr4")
+		assert.Equal(t, sim.Connected, trace(t, export.Diagnosis.Input, export.Diagnosis.Query).Verdict)
 	}
-	d.Query.Assume = map[string]string{trace(t, d.Input, d.Query).Questions[0].ID: "yes"}
-	export, err := link.Gate(d, link.Options{})
-	require.NoError(t, err)
-	assert.NotContains(t, fmt.Sprint(export.Diagnosis), "zebr4")
-	assert.Equal(t, sim.Connected, trace(t, export.Diagnosis.Input, export.Diagnosis.Query).Verdict)
 }
 
 func TestNoCommandHasAStandIn(t *testing.T) {

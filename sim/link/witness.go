@@ -69,22 +69,26 @@ func countErrors(network *answer.Network) (n int) {
 	return n
 }
 
-// confirm returns the network of a diagnosis that agrees with the witness, or else nil.
-func (w *witness) confirm(d Diagnosis) *answer.Network {
+// confirm returns the states of a diagnosis that agrees with the witness, or else nil.
+func (w *witness) confirm(d Diagnosis) []*answer.Network {
 	network, err := answer.Read(d.Input)
-	if err != nil || !w.agrees(network, d) {
+	if err != nil {
 		return nil
 	}
-	return network
+	return w.agreeing(network, d)
 }
 
-func (w *witness) agrees(network *answer.Network, d Diagnosis) bool {
+// agreeing is confirm for a diagnosis that has been read.
+func (w *witness) agreeing(network *answer.Network, d Diagnosis) []*answer.Network {
 	if countErrors(network) > w.errors {
-		return false
+		return nil
 	}
-	account := newWitness(network, d, w.strictness).account
+	other := newWitness(network, d, w.strictness)
 	// An edit of a line that no reader uses is gone, and with it the second state.
-	return account == w.account || !d.isChanged() && account+account == w.account
+	if other.account == w.account || !d.isChanged() && other.account+other.account == w.account {
+		return other.states
+	}
+	return nil
 }
 
 // tellAdvice writes what a result tells the user to look at and to do.

@@ -55,17 +55,18 @@ func replaceWords(text string, replace func(word string, at int) string) string 
 	return b.String() + text[done:]
 }
 
-// replaceWhole replaces the first place where a text has some characters, other than as a piece of a longer word.
-func replaceWhole(text, old, standIn string) string {
-	for from := 0; ; from++ {
-		i := strings.Index(text[from:], old)
-		if i < 0 {
-			return text
+// replaceWhole replaces the last n places where a text has some characters, other than as a piece of a longer word, or all if n < 0.
+func replaceWhole(text, old, standIn string, n int) string {
+	for end := len(text); n != 0; {
+		from := strings.LastIndex(text[:end], old)
+		if from < 0 {
+			break
 		}
-		from += i
+		end = from + len(old) - 1
 		before, _ := utf8.DecodeLastRuneInString(text[:from])
-		if after, _ := utf8.DecodeRuneInString(text[from+len(old):]); !inWord(before) && !inWord(after) {
-			return text[:from] + standIn + text[from+len(old):]
+		if after, _ := utf8.DecodeRuneInString(text[end+1:]); !inWord(before) && !inWord(after) {
+			text, end, n = text[:from]+standIn+text[end+1:], from, n-1
 		}
 	}
+	return text
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/audit"
 	"github.com/whydrop/whydrop/sim/internal/explain/findings"
 	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/read/dump"
 	"github.com/whydrop/whydrop/sim/internal/read/paste"
 	"github.com/whydrop/whydrop/sim/internal/simulate/fabric"
 	"github.com/whydrop/whydrop/sim/internal/tool"
@@ -20,6 +21,7 @@ type Network struct {
 	input     api.Input
 	found     *paste.Result // before any edit
 	world     *model.World
+	unknown   []dump.Unknown // of the edits
 	receipt   api.Receipt
 	originals originals
 	engine    engine

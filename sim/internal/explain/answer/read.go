@@ -84,18 +84,19 @@ func (n *Network) Apply(edits ...api.Edit) (*Network, error) {
 			return Read(again)
 		}
 	}
-	world := n.world
+	world, unknown := n.world, n.unknown
 	for _, e := range edits {
-		var err error
-		if world, err = candidates.Apply(world, e.Host, e.Command); err != nil {
+		after, words, err := candidates.Apply(world, e.Host, e.Command)
+		if err != nil {
 			failure := &api.Error{Message: "cannot apply `" + e.Command + "`: " + err.Error()}
 			if refusal, ok := errors.AsType[*dump.Refusal](err); ok {
 				failure.Place = pastedAt(refusal.At)
 			}
 			return nil, failure
 		}
+		world, unknown = after, slices.Concat(unknown, words)
 	}
-	edited := &Network{input: n.input, found: n.found, world: world, receipt: n.receipt, originals: n.originals}
+	edited := &Network{input: n.input, found: n.found, world: world, unknown: unknown, receipt: n.receipt, originals: n.originals}
 	edited.input.Edits = slices.Concat(n.input.Edits, edits)
 	edited.receipt.Hosts = describeHosts(world)
 	return edited, nil

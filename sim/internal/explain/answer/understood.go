@@ -50,8 +50,8 @@ func (n *Network) Understood() api.Input {
 	return out
 }
 
-// Unknown returns the words of the paste that mean nothing to their readers.
-func (n *Network) Unknown() []dump.Unknown { return n.found.Unknown }
+// Unknown returns the words of the paste and of the edits that mean nothing to their readers.
+func (n *Network) Unknown() []dump.Unknown { return slices.Concat(n.found.Unknown, n.unknown) }
 
 // AsPasted returns an input without the user's changes, and without the files that only those load.
 func AsPasted(input api.Input) api.Input {

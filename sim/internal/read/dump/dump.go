@@ -177,6 +177,11 @@ func (t *Target) DoesNotKnow(at model.Span, words ...string) {
 	}
 }
 
+// IsOptionName reports whether a word is dashes and small letters. An export keeps such a name, so that its reader can look it up.
+func IsOptionName(word string) bool {
+	return strings.HasPrefix(word, "-") && strings.Trim(word, "-abcdefghijklmnopqrstuvwxyz") == ""
+}
+
 // NotSimulated records a firewall, a policy or a tunnel that is recognised and not simulated, and says so.
 func (t *Target) NotSimulated(u model.Unsimulated) {
 	if !slices.ContainsFunc(t.Host.Unsimulated, func(other model.Unsimulated) bool { return other.What == u.What }) {

@@ -17,31 +17,32 @@ import (
 // Apply returns the world as a command line leaves it, sharing with the original all that did not change.
 // The host may be empty if there is only one, or if the command is for the cloud. If any part fails, nothing is applied.
 func Apply(world *model.World, host, command string) (*model.World, error) {
-	return Files(nil).Apply(world, host, command)
+	world, _, err := Files(nil).Apply(world, host, command)
+	return world, err
 }
 
-// Apply is the package's Apply, for a command that may load one of the files.
-func (files Files) Apply(world *model.World, host, command string) (*model.World, error) {
+// Apply is the package's Apply, for a command that may load one of the files. It also returns the words that its tool does not know.
+func (files Files) Apply(world *model.World, host, command string) (*model.World, []dump.Unknown, error) {
 	pipelines, err := shell.Parse(mask.Replace(command, world.Masks))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(pipelines) == 0 {
-		return nil, errors.New("there is no command to apply")
+		return nil, nil, errors.New("there is no command to apply")
 	}
 	d := draft{files: files, before: world, after: world.Clone(),
 		at: model.Span{Source: &model.Source{Origin: model.Edited, Name: command}}}
 	for _, p := range pipelines {
 		if err := d.apply(p, host); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	for i, h := range d.after.Hosts {
 		if loop := NewLoop(world.Hosts[i], h); loop != nil {
-			return nil, loop
+			return nil, nil, loop
 		}
 	}
-	return d.after, nil
+	return d.after, d.unknown, nil
 }
 
 // A draft is a world being edited.
@@ -49,6 +50,7 @@ type draft struct {
 	before, after *model.World
 	at            model.Span
 	files         Files
+	unknown       []dump.Unknown
 }
 
 // Started returns the command that makes the pod in which a pipeline runs, if it does run in a new one.
@@ -93,7 +95,9 @@ func (d *draft) apply(p shell.Pipeline, host string) error {
 	if loads {
 		return load.run(d.files, &target)
 	}
-	return Run(dump.Command{At: d.at, Words: words, Text: p.Text}, &target)
+	err := Run(dump.Command{At: d.at, Words: words, Text: p.Text}, &target)
+	d.unknown = append(d.unknown, target.Unknown...)
+	return err
 }
 
 // host returns the named host, ready to be changed.

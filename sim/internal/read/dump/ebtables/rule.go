@@ -45,7 +45,9 @@ func translate(options string, at model.Span, text string, into *dump.Target) mo
 		if isTest := len(clauses) > 0; known && isTest {
 			into.DoesNotKnow(at, values[valueIndex(values)+1:]...)
 		} else if !known {
-			into.DoesNotKnow(at, values...)
+			if into.DoesNotKnow(at, values...); !dump.IsOptionName(option) {
+				into.DoesNotKnow(at, option)
+			}
 			what := strings.Join(words[:n], " ")
 			into.Warnf(at, "%q is not modelled, so the rule is tried both ways", listing.Shorten(what))
 			clauses = []model.Clause{{Op: &model.Undecided{What: what}}}

@@ -136,9 +136,7 @@ func (r *reader) translated(at model.Span, text string, err error) []model.Rule 
 		r.into.Errorf(at, "cannot read this rule: %v", err)
 		return []model.Rule{model.GapRule(at, text)}
 	}
-	if len(r.warnings) > 0 {
-		r.tellUnknown(at, text, r.into)
-	}
+	r.tellUnknown(at, text, r.into)
 	for _, warning := range r.warnings {
 		if r.warned[warning]++; r.warned[warning] <= maxRepeats {
 			r.into.Warnf(at, "%s", warning)

@@ -83,19 +83,23 @@ func (r *saveReader) passOverAfterWords(e *entry, text string, err error) {
 }
 
 // tellUnknown gives the target those words of the request just parsed that are not known to be iptables'.
-func (r *request) tellUnknown(at model.Span, text string, into *dump.Target) {
+func (p *parser) tellUnknown(at model.Span, text string, into *dump.Target) {
 	tell := func(words string, from, to int32) {
 		into.Unknown = append(into.Unknown, dump.Unknown{At: at, Words: words, In: text[from:max(from, to)]})
 	}
-	for i := range r.uses {
-		u := &r.uses[i]
-		if u.kind == unclearUse && u.name[0] != '-' && u.name != unprinted {
+	for i := range p.uses {
+		if u := &p.uses[i]; u.kind == unclearUse && u.name != unprinted && !dump.IsOptionName(u.name) {
 			tell(u.name, u.from, u.to)
 		}
-		for j := range u.options {
-			if o := &u.options[j]; u.ext == nil || o.unknown {
-				tell(o.arg, o.from, o.to)
+	}
+	for i := range p.options {
+		if o := &p.options[i]; o.rank == unlistedRank {
+			if tell(o.arg, o.from, o.to); !dump.IsOptionName("--" + o.name) {
+				tell("--"+o.name, o.from, o.to)
 			}
 		}
+	}
+	for _, o := range p.ignored {
+		tell(o.arg, o.from, o.to)
 	}
 }

@@ -61,6 +61,7 @@ type parser struct {
 	not     bool
 	from    int32 // where the option being read starts
 	options []option
+	ignored []option // of iptables itself, with values that no rule depends on
 }
 
 // maxWords is four times what iptables-restore takes in a line.
@@ -71,7 +72,7 @@ func (p *parser) parse(words []word) error {
 		p.known = extensions()
 	}
 	p.request = request{uses: p.uses[:0], target: -1}
-	p.words, p.next, p.not, p.options = words, 0, false, p.options[:0]
+	p.words, p.next, p.not, p.options, p.ignored = words, 0, false, p.options[:0], nil
 	for p.next < len(words) {
 		w := &words[p.next]
 		if p.next++; p.next > maxWords {
@@ -198,7 +199,11 @@ func (p *parser) general(letter byte, glued string) (err error) {
 	case letter == 'c':
 		return p.counters(arg)
 	case letter == 'w' && glued == "" && p.operand():
-		p.next++
+		if arg = p.take(); len(arg) > len("999") || !listing.Digits(arg) {
+			p.ignored = append(p.ignored, option{arg: arg, from: p.from, to: p.end()})
+		}
+	case letter == 'M':
+		p.ignored = append(p.ignored, option{arg: arg, from: p.from, to: p.end()})
 	case letter == '4':
 		p.only = model.IPv4
 	case letter == '6':

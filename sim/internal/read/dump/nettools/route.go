@@ -85,8 +85,8 @@ func (r *routeRow) readIPv4(w *listing.Words, above *routeRow) bool {
 	if !w.Take("-") && !w.Take("*") {
 		r.device = w.Device()
 	}
-	for w.More() { // -ee
-		if word := w.Next(); word != "-" && !listing.Digits(word) || !w.Clean() {
+	for n := 0; w.More(); n++ { // -ee adds three columns
+		if word := w.Next(); word != "-" && !listing.Digits(word) || !w.Clean() || n == 0 && !w.More() || n >= 3 {
 			w.Stray()
 		}
 	}

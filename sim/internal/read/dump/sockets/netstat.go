@@ -75,7 +75,7 @@ func (r *row) readOwner(w *listing.Words) {
 					width += 1 + len(w.Next())
 				}
 			}
-		case listing.Digits(w.Peek()) && r.user == "" && !listing.Among(word, netstatStates):
+		case listing.Digits(w.Peek()) && r.user == "" && r.process == "" && !listing.Among(word, netstatStates):
 			r.user = word
 			w.Next()
 		case listing.Among(word, "- 7 off on keepalive timewait probe") || listing.Among(word, netstatStates) ||

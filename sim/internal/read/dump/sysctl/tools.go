@@ -9,6 +9,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/read/dump"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/listing"
+	"github.com/whydrop/whydrop/sim/internal/read/mask"
 )
 
 // Tools returns the commands that write settings: sysctl, and loading br_netfilter. Package edit turns an echo into /proc/sys into sysctl.
@@ -40,7 +41,7 @@ func withoutKeys(words []string) []string {
 		key, value, assigns := strings.Cut(word, "=")
 		name, ok := nameOf(strings.TrimSpace(key))
 		isChoice := strings.HasPrefix(name, "net.") && listing.Only(value, "abcdefghijklmnopqrstuvwxyz_") // such as bbr
-		isPlain := len(value) <= longest && (listing.Only(value, "0123456789 -,") || isChoice)
+		isPlain := len(value) <= longest && (listing.Only(value, "0123456789 -,") || isChoice || mask.StandIn().MatchString(value))
 		isSetting := assigns && ok && value != ""
 		return isSetting && !IsUsed(name) && (!isPlain || strings.HasSuffix(name, "_key"))
 	})
@@ -75,6 +76,9 @@ func applyWrites(c dump.Command, to *dump.Target) error {
 		value = strings.TrimSpace(value)
 		if err := check(to.Host, name, value); err != nil {
 			return err
+		}
+		if len(value) > len("999") && !IsUsed(name) && listing.Digits(value[:1]) {
+			to.Unknown = append(to.Unknown, dump.Unknown{At: c.At, Words: value, In: assignment})
 		}
 		settings = append(settings, [2]string{name, value})
 	}

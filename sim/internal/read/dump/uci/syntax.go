@@ -176,7 +176,12 @@ func strayWords(key string, values []string) []string {
 	if len(words) == 0 || !slices.ContainsFunc([]string{"ip", "addr", "_port", "mac", "netmask", "gateway"}, isOfKind) {
 		return nil
 	}
-	return slices.DeleteFunc(words[1:], func(word string) bool { return listing.Only(word, "0123456789abcdefABCDEF.:/-!") })
+	return slices.DeleteFunc(words[1:], func(word string) bool {
+		if isOfKind("_port") {
+			return listing.Only(word, "0123456789:-!")
+		}
+		return listing.Only(word, "0123456789abcdefABCDEF.:/-!") && (strings.Contains(word, ":") || strings.Count(word, ".") > 1)
+	})
 }
 
 // understood returns the sections and options that are read, and records the packages that route by rules of their own.
