@@ -44,7 +44,7 @@ func parseAddress(text string) (netip.Prefix, bool) {
 
 // replaceAddresses passes each address in a text through a function, and leaves what is around it.
 func replaceAddresses(text string, replace func(netip.Prefix) netip.Addr) string {
-	return addressPatterns().ip.ReplaceAllStringFunc(text, func(match string) string {
+	one := func(match string) string {
 		prefix, ok := parseAddress(match)
 		if !ok || replace(prefix) == prefix.Addr() {
 			return match
@@ -56,7 +56,24 @@ func replaceAddresses(text string, replace func(netip.Prefix) netip.Addr) string
 			rest = ":"
 		}
 		return replace(prefix).String() + rest
-	})
+	}
+	return inFields(text, ".:", 2, func(field string) string { return addressPatterns().ip.ReplaceAllStringFunc(field, one) })
+}
+
+// inFields passes through a function each run of a text between spaces that has enough of some signs. It spares the rest a pattern.
+func inFields(text, signs string, enough int, replace func(field string) string) string {
+	var b strings.Builder
+	for field := range strings.SplitAfterSeq(text, " ") {
+		n := 0
+		for i := range len(signs) {
+			n += strings.Count(field, signs[i:i+1])
+		}
+		if n >= enough {
+			field = replace(field)
+		}
+		b.WriteString(field)
+	}
+	return b.String()
 }
 
 // standInRanges are set aside for documentation, benchmarks, carriers and the future, so no public host has an address in them.
@@ -91,14 +108,13 @@ func addressesIn(text string) []netip.Prefix {
 	var all []netip.Prefix
 	for line := range strings.Lines(text) {
 		start, length := len(all), 0
-		for _, match := range addressPatterns().ip.FindAllString(line, -1) {
-			if prefix, ok := parseAddress(match); ok {
-				all = append(all, prefix)
-				if n, isNetmask := netmaskLength(prefix.Addr()); isNetmask && n >= 8 {
-					length = n
-				}
+		replaceAddresses(line, func(prefix netip.Prefix) netip.Addr {
+			all = append(all, prefix)
+			if n, isNetmask := netmaskLength(prefix.Addr()); isNetmask && n >= 8 {
+				length = n
 			}
-		}
+			return prefix.Addr()
+		})
 		if length > 0 && all[start].Bits() == 32 {
 			all[start] = netip.PrefixFrom(all[start].Addr(), length)
 		}
@@ -138,13 +154,14 @@ func maskAddresses(all string) func(string) string {
 		}
 	}
 	names := map[string]string{}
+	maskName := func(name string) string {
+		if names[name] == "" && spellsPublicAddress(name) {
+			names[name] = fmt.Sprintf("address%d.example", len(names)+1)
+		}
+		return cmp.Or(names[name], name)
+	}
 	return func(text string) string {
-		text = addressPatterns().name.ReplaceAllStringFunc(text, func(name string) string {
-			if names[name] == "" && spellsPublicAddress(name) {
-				names[name] = fmt.Sprintf("address%d.example", len(names)+1)
-			}
-			return cmp.Or(names[name], name)
-		})
+		text = inFields(text, "._-", 2, func(field string) string { return addressPatterns().name.ReplaceAllStringFunc(field, maskName) })
 		text = lex.ReplaceGroups(addressPatterns().hex, text, func(digits string) string {
 			if addr := parseHexAddress(digits); shown[addr] {
 				to, _ := standIn(addr)
@@ -268,6 +285,18 @@ func parseMAC(text string) (mac [6]byte, own bool) {
 	return mac, mac[0]&1 == 0 && mac != [6]byte{} && mac != [6]byte{0xee, 0xee, 0xee, 0xee, 0xee, 0xee}
 }
 
+// replaceMACs passes each MAC in a text that is a card's own through a function.
+func replaceMACs(text string, replace func(written string, mac [6]byte) string) string {
+	return inFields(text, ":", 5, func(field string) string {
+		return lex.ReplaceGroups(addressPatterns().mac, field, func(match string) string {
+			if mac, own := parseMAC(match); own {
+				return replace(match, mac)
+			}
+			return match
+		})
+	})
+}
+
 // standInMACs is how the MACs start that maskMACs gives out.
 const standInMACs = "02:00:00:"
 
@@ -281,12 +310,7 @@ func maskMACs() func(string) string {
 		return standIns[mac]
 	}
 	return func(text string) string {
-		text = lex.ReplaceGroups(addressPatterns().mac, text, func(match string) string {
-			if mac, own := parseMAC(match); own {
-				return standIn(mac).String()
-			}
-			return match
-		})
+		text = replaceMACs(text, func(_ string, mac [6]byte) string { return standIn(mac).String() })
 		text = lex.ReplaceGroups(addressPatterns().macInName, text, func(digits string) string {
 			mac, _ := hex.DecodeString(digits) // likewise
 			return hex.EncodeToString(standIn([6]byte(mac)))

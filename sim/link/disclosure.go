@@ -89,11 +89,12 @@ func reveals(text string, known []name) []string {
 			add("private address", p.Addr().String())
 		}
 	}
-	for _, match := range addressPatterns().mac.FindAllStringSubmatch(text, -1) {
-		if _, own := parseMAC(match[1]); own && !strings.HasPrefix(match[1], standInMACs) {
-			add("MAC", match[1])
+	replaceMACs(text, func(written string, _ [6]byte) string {
+		if !strings.HasPrefix(written, standInMACs) {
+			add("MAC", written)
 		}
-	}
+		return written
+	})
 	for key := range wireguard.PublicKeys(text) {
 		if !strings.HasPrefix(key, standInKey) {
 			add("WireGuard public key", key)

@@ -31,13 +31,22 @@ type elider struct {
 
 // elide returns a diagnosis with gaps, and the number of lines that they stand for.
 func elide(d Diagnosis, network *answer.Network) (Diagnosis, int) {
-	e := &elider{Diagnosis: d, lines: map[string][]string{}, witness: newWitness(network, d, strictly)}
+	strict, lines := newWitness(network, d, strictly), map[string][]string{}
 	for _, f := range d.Input.Files {
-		e.lines[f.Name] = paste.SplitLines(f.Text)
+		lines[f.Name] = paste.SplitLines(f.Text)
 	}
-	plan := newCutPlan(d, network, e.witness.results, e.lines)
-	e.try(plan.chains())
-	e.try(plan.sets())
+	plan := newCutPlan(d, network, strict.results, lines)
+	draft := func(w *witness) *elider {
+		e := &elider{Diagnosis: d, lines: lines, witness: w}
+		e.try(plan.chains())
+		e.try(plan.sets())
+		return e
+	}
+	// Advice takes far longer than a verdict, so it is asked of each cut only if all of them together change it.
+	e := draft(newWitness(network, d, loosely))
+	if strict.confirm(e.Diagnosis) == nil {
+		e = draft(strict)
+	}
 	return e.Diagnosis, e.elided
 }
 

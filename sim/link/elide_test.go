@@ -50,6 +50,7 @@ func largeRuleSets(r *rand.Rand) (texts map[string]string, banned, allowed []str
 }
 
 func TestWhatIsCutToFitGivesDependsAndNeverAWrongVerdict(t *testing.T) {
+	t.Parallel()
 	texts, banned, allowed := largeRuleSets(rand.New(rand.NewPCG(1, 2)))
 	for name, text := range texts {
 		t.Run(name, func(t *testing.T) {
@@ -59,7 +60,7 @@ func TestWhatIsCutToFitGivesDependsAndNeverAWrongVerdict(t *testing.T) {
 			made, got := share(t, d, link.Options{})
 			assert.True(t, got.Elided)
 			assert.Contains(t, made.Withholds[len(made.Withholds)-1], "marked as gaps")
-			assert.Equal(t, diagnosis(trace(t, in, d.Query)), diagnosis(trace(t, got.Input, got.Query)))
+			assert.Equal(t, diagnosis(advise(t, in, d.Query)), diagnosis(advise(t, got.Input, got.Query)))
 
 			senders, err := sim.Read(in)
 			require.NoError(t, err)

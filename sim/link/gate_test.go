@@ -131,6 +131,7 @@ func plantings(sample string) map[string]string {
 }
 
 func TestNoExportHoldsAPlantedSecret(t *testing.T) {
+	t.Parallel()
 	eachSample(t, func(t *testing.T, sample string) {
 		t.Parallel()
 		d := diagnosisOf("My password is SECRET.\n\n" + sample)
@@ -155,6 +156,7 @@ func lineWith(word, text string) string {
 }
 
 func TestNoExportHoldsAMaskedValue(t *testing.T) {
+	t.Parallel()
 	eachSample(t, func(t *testing.T, sample string) {
 		t.Parallel()
 		masks := map[string]link.Options{
@@ -180,6 +182,7 @@ func TestNoExportHoldsAMaskedValue(t *testing.T) {
 }
 
 func TestACarelessPasteGivesNothingAway(t *testing.T) {
+	t.Parallel()
 	masked := regexp.MustCompile(`(?i).*(?:acme|alice|Berlin|93\W184|2a01|3c\W?ec\W?ef|3eec|5d\W?b8|0abc).*`)
 	eachPaste(t, "careless", func(t *testing.T, text string) {
 		f := sim.File{Name: sampleName, Text: text}

@@ -62,7 +62,13 @@ func share(t *testing.T, d link.Diagnosis, o link.Options) (*link.Link, *link.Di
 	return made, opened
 }
 
+// trace gives no advice, which takes far longer than a verdict.
 func trace(t *testing.T, in sim.Input, q sim.Query) *sim.Result {
+	q.Brief = true
+	return advise(t, in, q)
+}
+
+func advise(t *testing.T, in sim.Input, q sim.Query) *sim.Result {
 	network, err := sim.Read(in)
 	require.NoError(t, err)
 	result, err := network.Trace(q)
@@ -101,7 +107,7 @@ func TestALinkKeepsEveryDumpOnItsLinesAndNoProse(t *testing.T) {
 	assert.Equal(t, 11, trace(t, got.Input, got.Query).Outcomes[0].Stops[0].Line)
 	assert.False(t, got.Trimmed || got.Elided)
 	other := sim.Query{Flow: sim.Flow{From: "acme-vault", To: "172.31.7.9:22"}}
-	assert.Equal(t, trace(t, d.Input, other).Summary, trace(t, got.Input, other).Summary)
+	assert.Equal(t, advise(t, d.Input, other).Summary, advise(t, got.Input, other).Summary)
 	assert.Contains(t, made.Reveals, "2 host names: acme-edge, acme-vault")
 	assert.Contains(t, made.Reveals, "1 MAC: 3c:ec:ef:12:34:56")
 }
@@ -127,11 +133,12 @@ func TestEditsAndAnswersStayOnTheirLines(t *testing.T) {
 }
 
 func TestWhatIsSharedAfterAFixKeepsTheFault(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"centos8-nftables", "openwrt-guest-zone"} {
 		bundle, err := scenarios.Find(name)
 		require.NoError(t, err)
 		d := link.Diagnosis{Input: bundle.Input, Query: bundle.Flows[0].Query()}
-		fault := trace(t, d.Input, d.Query)
+		fault := advise(t, d.Input, d.Query)
 		fix := fault.Fixes[0]
 		d.Input.Edits, d.Input.LineEdits = fix.Edits, fix.LineEdits
 
@@ -190,7 +197,7 @@ func TestASharedWireGuardFixNamesThePeerUnlessNamesAreMasked(t *testing.T) {
 	d := link.Diagnosis{Input: bundle.Input, Query: bundle.Flows[0].Query()}
 
 	made, got := share(t, d, link.Options{})
-	assert.Contains(t, trace(t, got.Input, got.Query).Fixes[0].Command, peer)
+	assert.Contains(t, advise(t, got.Input, got.Query).Fixes[0].Command, peer)
 	assert.Contains(t, strings.Join(made.Reveals, "\n"), "WireGuard public keys: "+peer)
 
 	made, got = share(t, d, link.Options{MaskNames: true})
@@ -207,6 +214,7 @@ func TestAMaskThatWouldChangeTheDiagnosisIsRefused(t *testing.T) {
 }
 
 func TestEveryCaseOfTheGalleryMeansTheSameToItsReader(t *testing.T) {
+	t.Parallel()
 	for _, entry := range scenarios.Gallery() {
 		t.Run(entry.Name, func(t *testing.T) {
 			t.Parallel()
@@ -215,7 +223,7 @@ func TestEveryCaseOfTheGalleryMeansTheSameToItsReader(t *testing.T) {
 			d := link.Diagnosis{Input: bundle.Input, Query: bundle.Flows[0].Query()}
 			made, got := share(t, d, link.Options{})
 			t.Logf("%d characters", len(made.Fragment))
-			assert.ElementsMatch(t, diagnosis(trace(t, d.Input, d.Query)), diagnosis(trace(t, got.Input, got.Query)))
+			assert.ElementsMatch(t, diagnosis(advise(t, d.Input, d.Query)), diagnosis(advise(t, got.Input, got.Query)))
 		})
 	}
 }

@@ -144,6 +144,7 @@ var hardNames = map[string]string{
 }
 
 func TestNamesOfTwoLettersAndKeywordsAreMasked(t *testing.T) {
+	t.Parallel()
 	named := regexp.MustCompile(`(?i)acme[a-z]*`)
 	eachSample(t, func(t *testing.T, sample string) {
 		t.Parallel()

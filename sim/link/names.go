@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/explain/answer"
@@ -358,6 +359,7 @@ func withNamesInText(known []name, text string) []name {
 		}
 		return found
 	})
+	searched := map[string]bool{}
 	for line := range strings.Lines(text) {
 		if strings.Contains(line, "@") {
 			for _, match := range patterns.login.FindAllStringSubmatch(line, -1) {
@@ -366,13 +368,16 @@ func withNamesInText(known []name, text string) []name {
 			}
 		}
 		for word := range wordsIn(line) {
-			if isDomain(word) {
+			if !strings.ContainsAny(word, ".-") || searched[word] || !strings.ContainsFunc(word, unicode.IsLetter) {
+				continue
+			}
+			if searched[word] = true; isDomain(word) {
 				l.add("host", word)
 			}
-		}
-		for _, id := range patterns.cloudID.FindAllString(line, -1) {
-			if !l.seen[id] && !isStandInID(id) { // its digits can look like a common word
-				l.all, l.seen[id] = append(l.all, name{kind: "name", text: id}), true
+			for _, id := range patterns.cloudID.FindAllString(word, -1) {
+				if !l.seen[id] && !isStandInID(id) { // its digits can look like a common word
+					l.all, l.seen[id] = append(l.all, name{kind: "name", text: id}), true
+				}
 			}
 		}
 	}

@@ -124,7 +124,11 @@ func maskNames(all string, list []name) func(string) string {
 // replaceNames finds the lower-case keys of a map in a text: in any case, and also as parts of longer names, the longest first.
 func replaceNames(text string, names map[string]string, replace func(from, to int, value string) string) string {
 	const mostParts = 16
+	nameless := map[string]bool{}
 	return replaceWords(text, func(word string, at int) string {
+		if nameless[word] {
+			return word
+		}
 		if strings.Contains(word, ".") && namePatterns().api.MatchString(word) || isInHexAddress(text, at, at+len(word)) {
 			return word
 		}
@@ -143,6 +147,7 @@ func replaceNames(text string, names map[string]string, replace func(from, to in
 				}
 			}
 		}
+		nameless[word] = done == 0
 		return b.String() + word[done:]
 	})
 }

@@ -25,6 +25,7 @@ func widened(line string, width int) string {
 }
 
 func TestNoStrayWordLeaves(t *testing.T) {
+	t.Parallel()
 	const narrowest = 38
 	eachSample(t, func(t *testing.T, sample string) {
 		t.Parallel()

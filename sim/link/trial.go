@@ -28,7 +28,7 @@ func (e *Export) newTrial(w *witness) *trial {
 
 // countMisread counts the lines that a reader passes over or remarks on, as it does where a keyword was replaced.
 func countMisread(d Diagnosis, network *answer.Network) int {
-	return len(unreadLines(d.Input, network.Understood())) + len(network.Receipt().Diagnostics)
+	return len(unreadLines(d.Input, network.UnderstoodLines())) + len(network.Receipt().Diagnostics)
 }
 
 // harm returns how much worse the diagnosis reads after a change, and stops counting at enough. It is 0 if all is as it was.

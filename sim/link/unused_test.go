@@ -27,6 +27,7 @@ func leaving(text string, o link.Options) string {
 var takesNames = regexp.MustCompile(`Berlin|^config |option name|interfaces:|^Name=|device=|list network`)
 
 func TestNoExtraWordLeaves(t *testing.T) {
+	t.Parallel()
 	eachSample(t, func(t *testing.T, sample string) {
 		t.Parallel()
 		lines := strings.Split(sample, "\n")
@@ -46,6 +47,7 @@ func TestNoExtraWordLeaves(t *testing.T) {
 }
 
 func TestNoWordGluedAtTheMarginLeaves(t *testing.T) {
+	t.Parallel()
 	eachSample(t, func(t *testing.T, sample string) {
 		t.Parallel()
 		lines := strings.Split(sample, "\n")
@@ -72,7 +74,7 @@ var secrets = []string{"7351", "0x7351", "7351-9922", "deadbeef7351", "x7Kq7351Z
 // sharedAlike returns all that a link holds of an input, and checks that its reader gets the same diagnosis.
 func sharedAlike(t *testing.T, in sim.Input) string {
 	t.Helper()
-	d := link.Diagnosis{Input: in, Query: sim.Query{Flow: sim.Flow{From: "10.0.0.9", To: "gw:22"}, Brief: true}}
+	d := link.Diagnosis{Input: in, Query: sim.Query{Flow: sim.Flow{From: "10.0.0.9", To: "gw:22"}}}
 	_, got := share(t, d, link.Options{})
 	assert.Equal(t, diagnosis(trace(t, in, d.Query)), diagnosis(trace(t, got.Input, got.Query)))
 	return fmt.Sprint(*got)

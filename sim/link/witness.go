@@ -2,6 +2,7 @@ package link
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim"
@@ -17,6 +18,10 @@ type witness struct {
 	results []*sim.Result
 	account string
 	errors  int
+
+	// The latest diagnosis that agreed is not read again.
+	agreed       Diagnosis
+	agreedStates []*answer.Network
 }
 
 type strictness int
@@ -38,13 +43,18 @@ func newWitness(network *answer.Network, d Diagnosis, s strictness) *witness {
 	}
 	var b strings.Builder
 	for _, state := range w.states {
+		traced := map[sim.Flow]*sim.Result{} // a bundle's query is also among its flows
 		for i, f := range d.flows() {
 			q := sim.Query{Flow: *f, Assume: d.Query.Assume, Brief: true}
 			if i == 0 && s == strictly {
 				q = d.Query
 			}
-			result, err := state.Trace(q)
-			if w.results = append(w.results, result); err != nil {
+			result := traced[*f]
+			if result == nil {
+				result, _ = state.Trace(q)
+				traced[*f] = result
+			}
+			if w.results = append(w.results, result); result == nil {
 				b.WriteString("fails\n") // and must go on failing
 				continue
 			}
@@ -54,7 +64,7 @@ func newWitness(network *answer.Network, d Diagnosis, s strictness) *witness {
 			}
 		}
 	}
-	w.account = b.String()
+	w.account, w.agreed, w.agreedStates = b.String(), d.clone(), w.states
 	return w
 }
 
@@ -71,6 +81,9 @@ func countErrors(network *answer.Network) (n int) {
 
 // confirm returns the states of a diagnosis that agrees with the witness, or else nil.
 func (w *witness) confirm(d Diagnosis) []*answer.Network {
+	if d.Verdict, d.Masked = w.agreed.Verdict, w.agreed.Masked; reflect.DeepEqual(d, w.agreed) {
+		return w.agreedStates
+	}
 	network, err := answer.Read(d.Input)
 	if err != nil {
 		return nil
@@ -86,6 +99,7 @@ func (w *witness) agreeing(network *answer.Network, d Diagnosis) []*answer.Netwo
 	other := newWitness(network, d, w.strictness)
 	// An edit of a line that no reader uses is gone, and with it the second state.
 	if other.account == w.account || !d.isChanged() && other.account+other.account == w.account {
+		w.agreed, w.agreedStates = other.agreed, other.states
 		return other.states
 	}
 	return nil

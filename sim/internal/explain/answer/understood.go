@@ -15,6 +15,13 @@ import (
 // Understood returns the network's input less all that no reader understood or that the model does not use.
 // Each line keeps its number, and the user's changes stay changes: the lines that they replace are still there.
 func (n *Network) Understood() api.Input {
+	out := n.UnderstoodLines()
+	n.pinJudgements(&out)
+	return out
+}
+
+// UnderstoodLines is Understood without the corrections, which take another reading to find.
+func (n *Network) UnderstoodLines() api.Input {
 	given := corrected(n.input)
 	before, out := n.found, api.Input{Edits: BareEdits(n.input.Edits)}
 	if len(n.input.LineEdits) > 0 {
@@ -46,7 +53,6 @@ func (n *Network) Understood() api.Input {
 			out.Files = append(out.Files, api.File{Name: f.Name, Text: strings.Join(lines[:end], "\n") + "\n"})
 		}
 	}
-	n.pinJudgements(&out)
 	return out
 }
 
