@@ -22,7 +22,9 @@ func OnHosts() []dump.Format {
 	return []dump.Format{
 		formatOf(HostFirewall, onHosts),
 		{Name: "IPsec policy", Prints: printsIPsec, Extent: ipsecExtent, Read: readIPsec},
-		{Name: "fail2ban status", Prints: printsJail, Extent: jailExtent, Read: readJail},
+		{Name: "fail2ban status", Prints: printsJail, Extent: jailExtent, Read: readJail, Parts: []dump.Part{
+			dump.NewPart(dump.Name, `(?:the jail: |fail2ban-client (?:status|set) )(\w[\w.-]*)`, "jail", "fail2ban"),
+		}},
 		{Name: "cscli decisions", Prints: printsDecisions, Extent: decisionsExtent, Read: readDecisions},
 	}
 }
