@@ -337,3 +337,9 @@ func TestAHostWithIPv6SwitchedOffTakesNoPartInIt(t *testing.T) {
 	assert.Equal(t, sim.Connected, trace(t, read(t, off+"net.ipv6.conf.lo.disable_ipv6 = 0\n"), "a -> [::1]:80").Verdict)
 	assert.Equal(t, sim.Connected, trace(t, read(t, off), "a -> 192.0.2.7:80").Verdict)
 }
+
+func TestACallToALinkWithoutACarrierGetsAVerdict(t *testing.T) {
+	r := trace(t, read(t, "$ ip addr\n2: eth0: <NO-CARRIER,BROADCAST,UP> mtu 1500\n    inet 192.0.2.1/24 scope global eth0\n"), toWeb)
+	assert.Equal(t, sim.Unreachable, r.Verdict)
+	assert.Contains(t, r.Summary, "its eth0 has no carrier (a.txt:2)")
+}

@@ -87,6 +87,10 @@ func (s *Topology) attachSender(f Ends) error {
 			}
 		}
 	}
+	if i := slices.IndexFunc(s.Links, func(l *Link) bool { return named(l) && l.NoCarrier && l.Kind != model.BridgeLink }); i >= 0 {
+		s.places[f.From] = []Site{{Egress: s.Links[i], End: s.Links[i], Route: &model.Route{}}}
+		return nil
+	}
 	message := fmt.Sprintf("no host has the address %s or a route to it; name the interface that it comes in by", f.From)
 	if f.In != "" {
 		message = fmt.Sprintf("no host has an interface %q that a machine with no dump could be on", f.In)

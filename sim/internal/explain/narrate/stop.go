@@ -82,6 +82,9 @@ func linkStop(s *trace.Step) string {
 	drops := host + " drops " + Noun(p)
 	switch s.Cause {
 	case trace.LinkDown:
+		if s.In != nil && s.In.NoCarrier {
+			return Noun(p) + " never reaches " + host + ", as its " + dev + " has no carrier" + tool.Cite(s.At)
+		}
 		return drops + ", as " + dev + " is down or leads nowhere" + tool.Cite(s.At)
 	case trace.NoHairpin:
 		return drops + ", as it would have to leave by " + dev +

@@ -84,6 +84,10 @@ func (t *Trip) Receive(h *Host, dev *model.Interface, p packet.Packet) {
 
 // receive is __netif_receive_skb_core.
 func (s stack) receive(b *skb, dev *model.Interface) {
+	if dev.NoCarrier && dev.Kind != model.BridgeLink && dev.Has(b.Target) { // of all that hear a broadcast, it is the one asked
+		s.note(b, trace.Step{Cause: trace.LinkDown, In: dev, At: dev.At})
+		return
+	}
 	if dev.Down {
 		s.lose(b, trace.Step{Cause: trace.LinkDown, In: dev, At: dev.At})
 		return
