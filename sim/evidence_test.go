@@ -56,7 +56,7 @@ func TestALogThatThePastedRulesContradictIsInTheFirstLine(t *testing.T) {
 	assert.NotEmpty(t, r.Suspects)
 }
 
-func TestSightingsAnswerAQuestionUntilSomethingIsChanged(t *testing.T) {
+func TestSightingsAnswerAQuestionEvenOnceSomethingIsChanged(t *testing.T) {
 	banned := filter("ACCEPT", "-m set --match-set banned src -j DROP") + card
 	for seen, verdict := range map[string]sim.Verdict{
 		tcpdumpWeb + capturedSYN + capturedAck:                          sim.Connected,
@@ -67,9 +67,42 @@ func TestSightingsAnswerAQuestionUntilSomethingIsChanged(t *testing.T) {
 	} {
 		n := read(t, banned+seen)
 		assert.Equal(t, verdict, trace(t, n, toWeb).Verdict, seen)
-		changed, err := n.Apply(sim.Edit{Command: "iptables -A INPUT -p udp -j DROP"})
+		for how, changed := range changedFrom(t, n, banned, "-A INPUT -p udp -j DROP") {
+			assert.Equal(t, verdict, trace(t, changed, toWeb).Verdict, how, seen)
+			d, err := n.Diff(changed, sim.Scope{Proto: "tcp"}, nil)
+			require.NoError(t, err)
+			assert.Empty(t, d.Differences, how, seen)
+		}
+	}
+}
+
+// changedFrom returns a network with a rule added to its first table, in each way that a user has.
+func changedFrom(t *testing.T, n *sim.Network, rules, rule string) map[string]*sim.Network {
+	t.Helper()
+	edited, err := n.Apply(sim.Edit{Command: "iptables " + rule})
+	require.NoError(t, err)
+	later, err := n.Later(sim.Input{Files: []sim.File{{Name: "a.txt", Text: with(rules, "COMMIT", rule+"\nCOMMIT")}}})
+	require.NoError(t, err)
+	input, before := n.Input(), rules[:strings.Index(rules, "COMMIT")]
+	input.LineEdits = []sim.LineEdit{{Place: sim.Place{File: "a.txt", Line: strings.Count(before, "\n") + 1}, Text: rule + "\nCOMMIT"}}
+	retyped, err := sim.Read(input)
+	require.NoError(t, err)
+	return map[string]*sim.Network{"a command": edited, "a later state": later, "a line": retyped}
+}
+
+func TestAChangeToALoggedFlowIsAsSureAsItsLog(t *testing.T) {
+	banned := filter("ACCEPT", "-m set --match-set banned src -j DROP") + card
+	n := read(t, banned+tcpdumpWeb+capturedSYN+capturedAck)
+	for how, changed := range changedFrom(t, n, banned, "-A INPUT -p tcp --dport 80 -j REJECT") {
+		assert.Equal(t, sim.Refused, trace(t, changed, toWeb).Verdict, how)
+		d, err := probe.Diff(n, changed, sim.Scope{From: "192.0.2.8/30", To: "192.0.2.1"}, rand.New(rand.NewPCG(1, 1)), 24)
+		require.NoError(t, err, how)
+		assert.Equal(t, sim.Closes, d.Differences[0].Effect, how)
+	}
+	for _, command := range []string{"ipset add banned 192.0.2.9", "iptables -t nat -A PREROUTING -p tcp -j REDIRECT --to-ports 81"} {
+		changed, err := n.Apply(sim.Edit{Command: command})
 		require.NoError(t, err)
-		assert.Equal(t, sim.Depends, trace(t, changed, toWeb).Verdict)
+		assert.NotEqual(t, sim.Connected, trace(t, changed, toWeb).Verdict, "the capture says nothing of this: %s", command)
 	}
 }
 
@@ -165,7 +198,9 @@ func TestAllFlowsUseALogAsItsFlowsTraceDoes(t *testing.T) {
 		"COMMIT\n*filter\n:FORWARD ACCEPT [0:0]\n-A FORWARD " + banned + "\nCOMMIT\n" +
 		"$ ip -br addr\neth0 UP 192.0.2.1/24\neth1 UP 10.0.0.1/24\n$ dmesg\nTRACE: filter:FORWARD:rule:1 " +
 		strings.NewReplacer("OUT=", "OUT=eth1", "DST=192.0.2.1", "DST=10.0.0.2").Replace(loggedWeb)
+	unanswered := with(forwarded, "--dport 8080", "--dport 8000:8080")
 	for text, flow := range map[string]string{
+		unanswered: "192.0.2.9 -> 192.0.2.1:8077",
 		filter("ACCEPT", banned) + card + "$ dmesg\nTRACE: filter:INPUT:rule:1 " + loggedWeb: toWeb,
 		filter("ACCEPT", "-i eth0 -j DROP") + "$ dmesg\nseen " + loggedWeb:                   toWeb,
 		forwarded: "192.0.2.9 -> 192.0.2.1:8080",
@@ -174,5 +209,43 @@ func TestAllFlowsUseALogAsItsFlowsTraceDoes(t *testing.T) {
 		require.Equal(t, sim.Timeout, trace(t, n, flow).Verdict, text)
 		scope := sim.Scope{From: "192.0.2.8/29", To: "192.0.2.1"}
 		assert.NoError(t, probe.Reach(n, scope, rand.New(rand.NewPCG(1, 1)), 16, logged), text)
+	}
+}
+
+func TestAllFlowsUseEveryLineOfALongLog(t *testing.T) {
+	text := filter("ACCEPT", "-m set --match-set banned src -j DROP") + card + "$ dmesg\n"
+	for i := range 1000 {
+		verdict := []string{"rule:1", "policy:2"}[i%2]
+		text += "TRACE: filter:INPUT:" + verdict + " " + with(loggedWeb, "192.0.2.9", fmt.Sprintf("11.0.%d.%d", i/250, 1+i%250))
+	}
+	n, scope := read(t, text), sim.Scope{From: "11.0.0.0/22", To: "192.0.2.1"}
+	require.Equal(t, sim.Connected, trace(t, n, "11.0.3.250 -> 192.0.2.1:80").Verdict)
+	assert.NoError(t, probe.Reach(n, scope, rand.New(rand.NewPCG(1, 1)), 40, query(t, "11.0.3.250 -> 192.0.2.1:80").Flow))
+}
+
+func TestAllFlowsUseWhatIsSeenOfThemAfterMasquerading(t *testing.T) {
+	n := read(t, "$ iptables-save\n*nat\n:POSTROUTING ACCEPT [0:0]\n-A POSTROUTING -o eth0 -j MASQUERADE\nCOMMIT\n"+
+		"*filter\n:FORWARD ACCEPT [0:0]\n-A FORWARD -i eth1 -m set --match-set banned dst -j DROP\nCOMMIT\n"+
+		"$ ip -br addr\neth0 UP 192.0.2.9/24\neth1 UP 10.0.0.1/16\n"+tcpdumpWeb+
+		strings.NewReplacer(" In ", " Out", " Out ", " In  ").Replace(capturedSYN+capturedAck))
+	require.Equal(t, sim.Connected, trace(t, n, "10.0.7.7 -> 192.0.2.1:80").Verdict)
+	require.Equal(t, sim.Depends, trace(t, n, "10.0.7.7 -> 192.0.2.1:81").Verdict)
+	scope := sim.Scope{From: "10.0.0.0/16", To: "192.0.2.0/29"}
+	assert.NoError(t, probe.Reach(n, scope, rand.New(rand.NewPCG(1, 1)), 40, query(t, "10.0.7.7 -> 192.0.2.1:80").Flow))
+}
+
+func TestLogsAloneShowWhatIsBlockedAndNothingOpen(t *testing.T) {
+	scope, logged := sim.Scope{From: "192.0.2.8/30", To: "192.0.2.1"}, query(t, toWeb).Flow
+	for text, verdict := range map[string]sim.Verdict{
+		"[UFW BLOCK] " + loggedWeb: sim.Timeout,
+		tcpdumpWeb + capturedSYN:   sim.Depends,
+		"$ curl http://192.0.2.1/\ncurl: (28) Connection timed out after 5001 milliseconds\n": sim.Depends,
+	} {
+		n := read(t, text)
+		require.Equal(t, verdict, trace(t, n, toWeb).Verdict, text)
+		require.NoError(t, probe.Reach(n, scope, rand.New(rand.NewPCG(1, 1)), 16, logged), text)
+		assert.Contains(t, reach(t, n, scope).Summary, "cannot show what is open")
+		_, err := n.Reach(sim.Scope{}, nil)
+		assert.ErrorContains(t, err, "add a host's")
 	}
 }

@@ -45,14 +45,15 @@ func parseSpan(text string) span {
 
 // A Box is a region's flows: its sources, source ports, destinations and ports.
 type Box struct {
-	proto string
-	ipv6  bool
-	lists [4][]span
+	proto  string
+	ipv6   bool
+	lists  [4][]span
+	within int
 }
 
 // BoxOf reads a region.
 func BoxOf(f sim.Flows) Box {
-	b := Box{proto: f.Proto, ipv6: strings.Contains(f.To[0], ":")}
+	b := Box{proto: f.Proto, ipv6: strings.Contains(f.To[0], ":"), within: f.Within}
 	for i, list := range [][]string{f.From, f.SourcePorts, f.To, f.Ports} {
 		for _, text := range list {
 			b.lists[i] = append(b.lists[i], parseSpan(text))
@@ -72,6 +73,10 @@ func Callee(f sim.Flow) string {
 // Holds reports whether a flow is in the box. One with no source port is taken to have a usual one.
 func (b Box) Holds(f sim.Flow) bool {
 	if b.proto != cmp.Or(f.Proto, "tcp") || b.ipv6 != strings.Contains(Callee(f), ":") {
+		return false
+	}
+	from, _ := netip.ParseAddr(f.From)
+	if to, _ := netip.ParseAddr(Callee(f)); b.within > 0 && !netip.PrefixFrom(from, b.within).Contains(to) {
 		return false
 	}
 	values := []string{f.From, fmt.Sprint(cmp.Or(f.SourcePort, 45678)), Callee(f), f.To[strings.LastIndexByte(f.To, ':')+1:]}
@@ -151,7 +156,8 @@ func within(scope sim.Scope) (boxes []Box) {
 	return boxes
 }
 
-// flows returns some examples of regions, and as many corners and random flows that lie in the scope.
+// flows returns some examples of regions, and as many corners and random flows that lie in the scope, each also from its callee
+// and from the next address.
 func flows(scope sim.Scope, regions []sim.Flows, random *rand.Rand, count int) (all []sim.Flow, err error) {
 	whole := within(scope)
 	for i := range count {
@@ -165,9 +171,14 @@ func flows(scope sim.Scope, regions []sim.Flows, random *rand.Rand, count int) (
 			}
 		}
 		f.In, f.Out, f.Self, f.User = scope.In, scope.Out, scope.Self, scope.User
-		callsItself := f.From == Callee(f) && f.From != scope.From && f.From != scope.To // an answer says that it leaves those out
-		if !callsItself && !strings.HasPrefix(Callee(f), "::ffff:") && slices.ContainsFunc(whole, func(b Box) bool { return b.Holds(f) }) {
-			all = append(all, f)
+		toItself, toNeighbour := f, f
+		if to, err := netip.ParseAddr(Callee(f)); err == nil && f.In == "" {
+			toItself.From, toNeighbour.From = to.String(), to.Next().String()
+		}
+		if !strings.HasPrefix(Callee(f), "::ffff:") {
+			all = append(all, slices.DeleteFunc(slices.Compact([]sim.Flow{f, toItself, toNeighbour}), func(f sim.Flow) bool {
+				return !slices.ContainsFunc(whole, func(b Box) bool { return b.Holds(f) })
+			})...)
 		}
 	}
 	return all, nil
@@ -182,7 +193,7 @@ func verdict(n *sim.Network, f sim.Flow, assume map[string]string) sim.Verdict {
 	return r.Verdict
 }
 
-// hold checks that each flow lies in as many regions, with the verdicts, as its traces call for.
+// hold checks that each flow lies in as many regions, with the verdicts, as its traces call for. Exceptions come first among them.
 func hold(regions []sim.Flows, says []string, probes []sim.Flow, traced func(sim.Flow) string) error {
 	boxes := make([]Box, len(regions))
 	for i, region := range regions {
@@ -191,7 +202,10 @@ func hold(regions []sim.Flows, says []string, probes []sim.Flow, traced func(sim
 	for _, f := range probes {
 		var found []string
 		for i, b := range boxes {
-			if says[i] != "" && b.Holds(f) {
+			if b.within > 0 && b.Holds(f) {
+				found = says[i : i+1]
+				break
+			} else if says[i] != "" && b.Holds(f) {
 				found = append(found, says[i])
 			}
 		}
@@ -216,7 +230,7 @@ func Reach(n *sim.Network, scope sim.Scope, random *rand.Rand, count int, given 
 	}
 	var regions []sim.Flows
 	var says []string
-	for _, region := range r.Regions {
+	for _, region := range slices.Concat(r.Exceptions, r.Regions) {
 		regions, says = append(regions, region.Flows), append(says, string(region.Verdict))
 	}
 	probes, err := flows(scope, regions, random, count)
@@ -253,6 +267,9 @@ func Diff(before, after *sim.Network, scope sim.Scope, random *rand.Rand, count 
 	if err != nil {
 		return nil, err
 	}
+	if d.Incomplete {
+		return d, fmt.Errorf("%w for %v", ErrIncomplete, d.Unfinished)
+	}
 	changed := func(was, now sim.Verdict) string {
 		if was == now {
 			return ""
@@ -261,7 +278,7 @@ func Diff(before, after *sim.Network, scope sim.Scope, random *rand.Rand, count 
 	}
 	var regions []sim.Flows
 	var says []string
-	for _, region := range d.Regions {
+	for _, region := range slices.Concat(d.Exceptions, d.Regions) {
 		regions, says = append(regions, region.Flows), append(says, changed(region.Before, region.After))
 	}
 	// A change that was missed lies at an edge of what one of the two states has open.

@@ -37,6 +37,8 @@ type Flows struct {
 	// In and Out are set where a paste without addresses is judged by interface.
 	In  string `json:"in,omitempty"`
 	Out string `json:"out,omitempty"`
+	// Within is set in an exception, which has only the flows whose two addresses share so many leading bits.
+	Within int `json:"within,omitempty"`
 	// Example is one of the flows, as ParseFlow reads it.
 	Example string `json:"example"`
 }
@@ -142,6 +144,9 @@ type Reach struct {
 	Coverage
 	// Regions do not overlap, and hold each flow in scope that Trace accepts. They may be very long.
 	Regions []Region `json:"regions"`
+	// Exceptions are what no lists can set apart where wide ranges overlap. The first that has a flow goes before its region.
+	// One with no verdict has flows that Trace refuses.
+	Exceptions []Region `json:"exceptions,omitempty"`
 }
 
 // An Effect is what a change does to some flows.
@@ -189,4 +194,6 @@ type Diff struct {
 	Differences []Difference `json:"differences"`
 	Coverage
 	Regions []ChangedRegion `json:"regions"`
+	// Exceptions are as in Reach. One with no effect has flows that do not change.
+	Exceptions []ChangedRegion `json:"exceptions,omitempty"`
 }

@@ -1,7 +1,6 @@
 package choice
 
 import (
-	"math/bits"
 	"net/netip"
 	"slices"
 
@@ -26,6 +25,8 @@ type Survey struct {
 	// Deferred are the flows that it turned out not to stand for, in sets that do not overlap. Rest are the others.
 	Deferred []flowset.Set
 	Rest     flowset.Set
+	// TookApart says that it may not stand for those of the Rest whose ends are Near. With AsNear, it stands for those alone.
+	TookApart, AsNear bool
 
 	hull      flowset.Box
 	variables []Variable
@@ -173,18 +174,32 @@ func (p *Path) Locates(addr netip.Addr, prefixes []netip.Prefix) {
 	p.Agree(p.Survey.Ranges(x.Field, ranges))
 }
 
-// Spread returns how many of an address's bits may differ between the flows.
-func (p *Path) Spread(addr netip.Addr) int {
-	x, free := p.Survey.Variable(false, model.AddrValue(addr))
-	if !free {
-		return 0
+// mostSubnets bounds those that Near takes one by one.
+const mostSubnets = 128
+
+// Near reports whether a flow's ends share a prefix of a length. Where the flows have more than mostSubnets such prefixes
+// at both ends, it says that they do not, and sets TookApart.
+func (p *Path) Near(src, dst netip.Addr, bits int) bool {
+	v, around := p.Survey, []netip.Prefix{netip.PrefixFrom(dst, bits)}
+	_, srcVaries := v.Variable(false, model.AddrValue(src))
+	_, dstVaries := v.Variable(false, model.AddrValue(dst))
+	switch {
+	case src == dst:
+	case !srcVaries:
+		p.Locates(dst, []netip.Prefix{netip.PrefixFrom(src, bits)})
+	case dstVaries && v.AsNear:
+		return true
+	case dstVaries:
+		common, count := v.Common(v.Rest, bits)
+		if v.TookApart = v.TookApart || count > mostSubnets; v.TookApart || !p.Agree(common) {
+			return false
+		}
+		p.Locates(dst, around)
+		fallthrough
+	default:
+		p.Locates(src, around)
 	}
-	bounds := p.Survey.Bounds(x.Field)
-	others := bounds.Max.Minus(bounds.Min)
-	if others.Hi != 0 {
-		return 64 + bits.Len64(others.Hi)
-	}
-	return bits.Len64(others.Lo)
+	return around[0].Contains(src)
 }
 
 // Pin says that something is worked out from a port or an address in a way that no set follows, so each of its values goes alone.

@@ -38,7 +38,7 @@ func (pl *placer) role(sends bool, owned func(netip.Addr) bool) string {
 	q := choice.Question{Kind: choice.OwnAddress, Host: pl.host.Name, Answers: []string{Destination, Router, Source}}
 	if _, stated := pl.path.Stated(q); stated || len(roles) < 2 {
 		g := model.Guess{Question: q, Answer: append(roles, Router)[0]}
-		isProven := slices.Contains(pl.clues.own, pl.To) || areNeighbours(pl.From, pl.To)
+		isProven := slices.Contains(pl.clues.own, pl.To) || usualSubnet(pl.To).Contains(pl.From)
 		if g.Answer == Destination && pl.clues.isRouter() && !isProven {
 			g.Doubt = fmt.Sprintf("%s also routes, and is only taken to own %s", pl.host.Name, pl.To)
 		}
@@ -75,11 +75,9 @@ func (pl *placer) likelyRoles() []string {
 		return []string{Router, Source}
 	case toInternet:
 		return []string{Source, Router, Destination}
-	case areNeighbours(pl.From, pl.To):
-		return []string{Destination}
-	case c.forwards(pl.To):
+	case c.forwards(pl.To) && !pl.areNeighbours():
 		return []string{Router, Destination}
-	case c.isRouter() && (!wiring.IsPublic(pl.To) || pl.To.Is6() && len(c.forwardsTo) == 0):
+	case c.isRouter() && (!wiring.IsPublic(pl.To) || pl.To.Is6() && len(c.forwardsTo) == 0) && !pl.areNeighbours():
 		return []string{Destination, Router}
 	default:
 		return []string{Destination}
@@ -105,27 +103,23 @@ func (pl *placer) surveyRoles(guests subnet) {
 	for _, prefixes := range [][]netip.Prefix{own, forwarded, pl.clues.forwardsTo} {
 		pl.path.Locates(pl.To, prefixes)
 	}
-	// Between two wide ranges, every subnet would be a case of its own. An answer says that it leaves those flows out.
-	for _, end := range []netip.Addr{pl.To, pl.From} {
-		if around := usualSubnet(end); pl.path.Spread(end) < end.BitLen()-around.Bits()+mostSubnetBits {
-			pl.path.Locates(pl.To, []netip.Prefix{around})
-			pl.path.Locates(pl.From, []netip.Prefix{around})
-			return
-		}
-	}
 }
 
-// mostSubnetBits bounds the subnets of one end that a survey takes one by one.
-const mostSubnetBits = 7
+// areNeighbours reports whether the flow's ends would share a subnet of the usual size, so that no router stands between them.
+func (pl *placer) areNeighbours() bool {
+	return pl.From.IsValid() && pl.path.Near(pl.From, pl.To, UsualSubnetBits(pl.family))
+}
 
-// areNeighbours reports whether two addresses would share a subnet of the usual size, so that no router stands between them.
-func areNeighbours(a, b netip.Addr) bool { return usualSubnet(b).Contains(a) }
+// UsualSubnetBits returns the length of such a subnet's prefix.
+func UsualSubnetBits(f model.Family) int {
+	if f == model.IPv6 {
+		return 64
+	}
+	return 24
+}
 
 func usualSubnet(addr netip.Addr) netip.Prefix {
-	if addr.Is6() {
-		return netip.PrefixFrom(addr, 64)
-	}
-	return netip.PrefixFrom(addr, 24)
+	return netip.PrefixFrom(addr, UsualSubnetBits(model.FamilyOf(addr)))
 }
 
 func (pl *placer) hasRoutes() bool {

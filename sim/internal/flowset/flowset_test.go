@@ -87,6 +87,32 @@ func TestMapsAgreeWithTheirDefinitions(t *testing.T) {
 	}
 }
 
+func TestAMapIsReadAlongItsDiagonalAndFromOneSource(t *testing.T) {
+	for seed := range uint64(100) {
+		s := NewStore([]model.Family{model.IPv4, model.IPv6}[seed%2])
+		r := sampler{rand.New(rand.NewPCG(seed, 1)), s}
+		m, src := r.sample(3), r.value(Src)
+		diagonal, from := s.Diagonal(m.Map), s.From(m.Map, src)
+		for range 50 {
+			flow := r.flow()
+			toItself, fromOne := flow, flow
+			toItself[Src], fromOne[Src] = flow[Dst], src
+			require.Equal(t, m.label(toItself), s.At(diagonal, flow), "seed %d", seed)
+			require.Equal(t, m.label(fromOne), s.At(from, flow), "seed %d", seed)
+		}
+	}
+}
+
+func TestCommonCountsThePrefixesAtBothEnds(t *testing.T) {
+	s := NewStore(model.IPv4)
+	flows := s.Keep(s.Range(Src, model.Between(0x0a000080, 0x0a000510)), s.Range(Dst, model.Between(0x0a0003f0, 0x0a00ffff)))
+	subnets, count := s.Common(flows, 24)
+	assert.Equal(t, []model.Range{model.Between(0x0a000300, 0x0a0005ff)}, s.Values(subnets, Dst))
+	assert.EqualValues(t, 3, count)
+	_, count = s.Common(flows, 32)
+	assert.EqualValues(t, 0x121, count)
+}
+
 func TestTheInnerSpanCounts(t *testing.T) {
 	s := NewStore(model.IPv4)
 	m := s.Spans(DstPort, []Span{

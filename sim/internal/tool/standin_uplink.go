@@ -28,7 +28,8 @@ func (d *Draft) GiveUplink(i int, own model.Address) {
 // RoutedUplink is the card of a stand-in host of which only the address is known.
 const RoutedUplink = "eth0"
 
-var routedGateway4, routedGateway6 = netip.MustParseAddr("10.215.0.1"), netip.MustParseAddr("fe80::1")
+// The gateways are link-local, as no pod and no machine is.
+var routedGateway4, routedGateway6 = netip.MustParseAddr("169.254.1.1"), netip.MustParseAddr("fe80::1")
 
 // GiveRoutedUplink gives a stand-in host its address, and sends all else to a network that knows where each machine is.
 func (d *Draft) GiveRoutedUplink(i int, at model.Span, own model.Address) {

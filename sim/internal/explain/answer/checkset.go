@@ -38,7 +38,7 @@ func (n *Network) checkSet(r api.Requirement, scope api.Scope, met map[string]bo
 	case scope.Ports == "" && scope.Proto != "icmp":
 		return api.CheckedFlow{}, fieldError("to", "%s needs ports, as in %s:* or %[2]s:80,443", scope.Proto, scope.To)
 	}
-	found, err := n.withEndsOf(scope).allFlowsAsSeen().Breaches(scope, r.Expect)
+	found, err := n.withEndsOf(scope).allFlows().Breaches(scope, r.Expect)
 	if err != nil {
 		return api.CheckedFlow{}, err
 	}

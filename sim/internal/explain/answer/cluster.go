@@ -32,7 +32,7 @@ func (n *Network) withWorld(world *model.World) *Network {
 	if world == n.world {
 		return n
 	}
-	return &Network{input: n.input, found: n.found, world: world, receipt: n.receipt, originals: n.originals}
+	return &Network{input: n.input, found: n.found, world: world, receipt: n.receipt, originals: n.originals, logged: n.logged}
 }
 
 // podHint says how to name a pod that the paste lacks, if it is about a cluster.

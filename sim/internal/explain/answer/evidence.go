@@ -12,11 +12,10 @@ import (
 )
 
 // heedSightings lets the paste's logs and captures say which way the flow took, and answer its questions.
-// Once the user has changed something, they are of a network that is gone: only the way still holds.
-func (t *tracedFlow) heedSightings() {
-	seen := diagnose.SightingsOf(t.world.Sightings, t.world, t.Flow, t.traced)
-	t.takeLoggedWay(seen)
-	if len(t.input.Edits)+len(t.input.LineEdits) > 0 {
+func (t *tracedFlow) heedSightings(assume map[string]string) {
+	seen := t.sightings()
+	if t.takeLoggedWay(seen); t.logged != nil {
+		t.keepSettled(assume)
 		return
 	}
 	t.seen = seen
@@ -28,6 +27,59 @@ func (t *tracedFlow) heedSightings() {
 	c := t.diagnosis()
 	t.settled = c.Settle()
 	t.Flow, t.traced = c.Flow, c.Result
+}
+
+func (t *tracedFlow) sightings() []model.Sighting {
+	return diagnose.SightingsOf(t.world.Sightings, t.world, t.Flow, t.traced)
+}
+
+// keepSettled takes the answers that the sightings gave before the user changed something, as they are of a network that is gone.
+// What they said of a request says nothing of another, which new NAT may make of it.
+func (t *tracedFlow) keepSettled(assume map[string]string) {
+	if len(t.traced.Questions) == 0 || t.logged() == nil {
+		return
+	}
+	was, err := t.logged().followUnseen(t.flow, assume, nil)
+	if err != nil {
+		return
+	}
+	asked := diagnose.Exchanges(was.Flow, was.traced)
+	if slices.ContainsFunc(diagnose.Exchanges(t.Flow, t.traced), func(e diagnose.Exchange) bool { return !slices.Contains(asked, e) }) {
+		return
+	}
+	was.heedSightings(assume)
+	flow, settled := t.Flow, []string(nil)
+	for _, q := range t.traced.Questions {
+		if answer := was.Flow.Assume[q.ID()]; slices.Contains(was.settled, q.ID()) && slices.Contains(q.Answers, answer) {
+			flow, settled = flow.Assuming(q.ID(), answer), append(settled, q.ID())
+		}
+	}
+	if settled == nil {
+		return
+	}
+	if r, err := t.started().fabric.Trace(flow); err == nil {
+		t.Flow, t.traced, t.settled = flow, r, settled
+	}
+}
+
+// asLogged returns what a changed network has for its logged one.
+func (n *Network) asLogged() func() *Network {
+	if n.logged != nil || len(n.world.Sightings) == 0 {
+		return n.logged
+	}
+	return func() *Network { return n }
+}
+
+// withoutLineEdits returns the network of the text as it was pasted, with the sightings that are left of it, or nil.
+func (n *Network) withoutLineEdits(input api.Input) *Network {
+	input.Files, input.LineEdits, input.Edits = WithoutLoaded(input.Files, input.Edits), nil, nil
+	pasted, err := Read(input)
+	if err != nil {
+		return nil
+	}
+	w := pasted.world.Clone()
+	w.Sightings = n.world.Sightings
+	return pasted.withWorld(w)
 }
 
 // takeLoggedWay traces the flow again by the interfaces that a log names, where the user named none and they can only be that host's.

@@ -17,11 +17,10 @@ import (
 
 // Reach gives the verdict of every flow in a scope.
 func (n *Network) Reach(scope api.Scope, progress api.Progress) (*api.Reach, error) {
-	if n.hasOnlyEvidence() {
-		return nil, reach.ErrNoHost
-	}
 	n = n.withEndsOf(scope)
-	r, err := n.allFlowsAsSeen().Reach(scope, progress)
+	all := n.allFlows()
+	all.HasNoDump = n.hasOnlyEvidence()
+	r, err := all.Reach(scope, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -70,28 +69,23 @@ func (n *Network) withEndsOf(scope api.Scope) *Network {
 }
 
 func (n *Network) allFlows() *reach.Network {
-	all := n.asPasted()
+	all := n.asSeen()
 	if cluster.IsListed(n.world) {
 		all.Unlisted = &unlisted{Network: n, completed: map[string]*completion{}}
 	}
 	return all
 }
 
-// allFlowsAsSeen is allFlows, with what logs and captures tell the traces of their flows.
-func (n *Network) allFlowsAsSeen() *reach.Network {
-	all := n.allFlows()
-	all.Heed = func(f api.Flow, assume map[string]string) (fabric.Flow, bool) {
-		plain, _ := all.Resolve(f, assume)
-		t, err := n.follow(f, assume, nil)
-		if err != nil {
-			return plain, false
-		}
-		return t.Flow, len(t.settled) > 0 || t.Flow.Hints != plain.Hints
+// asSeen is allFlows, but no flow adds a pod or a node to it.
+func (n *Network) asSeen() *reach.Network {
+	all := n.asPasted()
+	if len(n.world.Sightings) > 0 {
+		all.Evidence = singleFlows{n}
 	}
 	return all
 }
 
-// asPasted is allFlows, but no flow adds a pod or a node to it.
+// asPasted is asSeen without logs and captures.
 func (n *Network) asPasted() *reach.Network {
 	return &reach.Network{Fabric: n.started().fabric, Glossary: n.started().glossary, Paste: singleFlows{n}}
 }
@@ -117,7 +111,7 @@ func (t *tracedFlow) narrowestFirst(fixes []fix.Fix) []reach.SideEffects {
 	return effects
 }
 
-// singleFlows is a reach.Paste.
+// singleFlows is a reach.Paste, and its Evidence.
 type singleFlows struct{ *Network }
 
 func (n singleFlows) Resolve(f api.Flow, assume map[string]string) (fabric.Flow, error) {
@@ -126,6 +120,23 @@ func (n singleFlows) Resolve(f api.Flow, assume map[string]string) (fabric.Flow,
 		flow.Assume = n.withStandIns(assume)
 	}
 	return flow, err
+}
+
+func (n singleFlows) Directed(f api.Flow, assume map[string]string) (fabric.Flow, error) {
+	t, err := n.followUnseen(f, assume, nil)
+	if err != nil {
+		return fabric.Flow{}, err
+	}
+	t.takeLoggedWay(t.sightings())
+	return t.Flow, nil
+}
+
+func (n singleFlows) Settled(f api.Flow, assume map[string]string) (fabric.Flow, error) {
+	t, err := n.follow(f, assume, nil)
+	if err != nil {
+		return fabric.Flow{}, err
+	}
+	return t.Flow, nil
 }
 
 func (n singleFlows) Address(text string) (netip.Addr, bool) { return n.parseAddr(text) }

@@ -38,6 +38,9 @@ func (n *Network) Later(input api.Input) (*Network, error) {
 			n.handOver(earlier.EditHost(earlier.Host(old.Name)), later, h)
 		}
 	}
+	if len(later.world.Sightings) == 0 {
+		later.logged = n.asLogged()
+	}
 	later.world = earlier.Later(later.world, same)
 	later.receipt.Hosts = describeHosts(later.world)
 	maps.Copy(later.originals, n.originals)

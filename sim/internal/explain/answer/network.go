@@ -24,7 +24,9 @@ type Network struct {
 	unknown   []dump.Unknown // of the edits
 	receipt   api.Receipt
 	originals originals
-	engine    engine
+	// logged returns the network that the logs and captures are of, if this is a later one and there are any.
+	logged func() *Network
+	engine engine
 }
 
 // World returns the hosts as they were read.

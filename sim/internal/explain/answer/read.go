@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/read/dump"
@@ -22,6 +23,10 @@ func Read(input api.Input) (*Network, error) {
 	}
 	world := cluster.WithListeners(found.World)
 	n := &Network{input: cloneInput(input), found: found, world: world, receipt: newReceipt(found), originals: newOriginals(input)}
+	if len(input.LineEdits) > 0 && len(world.Sightings) > 0 {
+		given := n.input
+		n.logged = sync.OnceValue(func() *Network { return n.withoutLineEdits(given) })
+	}
 	n.input.Edits = nil
 	if len(input.Edits) == 0 {
 		return n, nil
@@ -97,6 +102,9 @@ func (n *Network) Apply(edits ...api.Edit) (*Network, error) {
 		world, unknown = after, slices.Concat(unknown, words)
 	}
 	edited := &Network{input: n.input, found: n.found, world: world, unknown: unknown, receipt: n.receipt, originals: n.originals}
+	if edited.logged = n.logged; len(edits) > 0 {
+		edited.logged = n.asLogged()
+	}
 	edited.input.Edits = slices.Concat(n.input.Edits, edits)
 	edited.receipt.Hosts = describeHosts(world)
 	return edited, nil

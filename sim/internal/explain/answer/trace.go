@@ -70,6 +70,15 @@ type tracedFlow struct {
 }
 
 func (n *Network) follow(f api.Flow, assume map[string]string, watch *model.Rule) (*tracedFlow, error) {
+	t, err := n.followUnseen(f, assume, watch)
+	if err == nil {
+		t.heedSightings(assume)
+	}
+	return t, err
+}
+
+// followUnseen is follow without logs and captures.
+func (n *Network) followUnseen(f api.Flow, assume map[string]string, watch *model.Rule) (*tracedFlow, error) {
 	if len(n.started().fabric.Hosts) == 0 {
 		return nil, &api.Error{Message: "no host was pasted, only listings of a cluster or a cloud; add a host's `ip addr`, " +
 			"`ip route` and `iptables-save`"}
@@ -92,7 +101,6 @@ func (n *Network) follow(f api.Flow, assume map[string]string, watch *model.Rule
 	if _, _, isURL := flowtext.SplitURL(f.To); isURL || strings.HasPrefix(t.To, ":") {
 		t.To = ends.called
 	}
-	t.heedSightings()
 	return t, nil
 }
 

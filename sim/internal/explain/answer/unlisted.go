@@ -51,7 +51,7 @@ func (u *unlisted) With(f api.Flow) *reach.Network {
 func (u *unlisted) completion(added string, w *model.World) *completion {
 	if u.completed[added] == nil {
 		n := u.withWorld(w)
-		u.completed[added] = &completion{n, n.asPasted()}
+		u.completed[added] = &completion{n, n.asSeen()}
 	}
 	return u.completed[added]
 }

@@ -29,37 +29,49 @@ func (e Exchange) Saw(s model.Sighting) bool {
 	return ends && samePort && (s.Proto == 0 || s.Proto == e.Proto)
 }
 
-// SightingsOf returns the sightings that are of a traced flow, before or after any NAT on its way.
-func SightingsOf(all []model.Sighting, w *model.World, flow fabric.Flow, r *fabric.Result) []model.Sighting {
-	if len(all) == 0 {
-		return nil
-	}
-	var exchanges []Exchange
-	sender := ""
+// Exchanges returns a traced flow's, before and after each NAT on its way.
+func Exchanges(flow fabric.Flow, r *fabric.Result) (all []Exchange) {
 	for _, o := range r.Outcomes[:min(len(r.Outcomes), mostOutcomes)] {
-		for i, s := range o.Log.Steps() {
+		for _, s := range o.Log.Steps() {
 			if p := &s.Packet; p.Leg == packet.Request && p.Tunnel == nil {
 				e := Exchange{flow.Proto, p.Src, netip.AddrPortFrom(p.Dst, p.DstPort)}
 				if flow.Proto == model.ICMP {
 					e.Server = netip.AddrPortFrom(p.Dst, 0)
 				}
-				if !slices.Contains(exchanges, e) {
-					exchanges = append(exchanges, e)
+				if !slices.Contains(all, e) {
+					all = append(all, e)
 				}
-			}
-			if i == 0 {
-				sender = s.Host.Name
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(s model.Sighting) bool {
+	return all
+}
+
+// SightingsOf returns the sightings that are of a traced flow.
+func SightingsOf(all []model.Sighting, w *model.World, flow fabric.Flow, r *fabric.Result) (seen []model.Sighting) {
+	if len(all) == 0 {
+		return nil
+	}
+	exchanges, sender := Exchanges(flow, r), ""
+	for _, o := range r.Outcomes[:min(len(r.Outcomes), mostOutcomes)] {
+		if steps := o.Log.Steps(); len(steps) > 0 {
+			sender = steps[0].Host.Name
+		}
+	}
+	isOfFlow := func(s model.Sighting) bool {
 		if s.Witness != model.Client {
-			return !slices.ContainsFunc(exchanges, func(e Exchange) bool { return e.Saw(s) })
+			return slices.ContainsFunc(exchanges, func(e Exchange) bool { return e.Saw(s) })
 		}
 		// The same call from another machine is another flow.
 		elsewhere := s.Host != "" && s.Host != sender && (w.Host(s.Host) != nil || w.Host(sender) != nil)
-		return elsewhere || !Exchange{flow.Proto, flow.From, netip.AddrPortFrom(flow.To, flow.DstPort)}.Saw(s)
-	})
+		return !elsewhere && Exchange{flow.Proto, flow.From, netip.AddrPortFrom(flow.To, flow.DstPort)}.Saw(s)
+	}
+	for _, s := range all {
+		if isOfFlow(s) {
+			seen = append(seen, s)
+		}
+	}
+	return seen
 }
 
 // Symptom returns what the sightings say that the sender got, and the one that says so.

@@ -23,6 +23,8 @@ type cell struct {
 	sketched flowset.Set
 	// inMatrix marks the flows between two workloads.
 	inMatrix bool
+	// With a tie, the cell stands for those of its flows that have it.
+	tie tie
 }
 
 // flow returns one of a cell's flows, from a source port of the kernel's choice.
@@ -31,7 +33,9 @@ func (q *inquiry) flow(c *cell, src, dst netip.Addr, port uint16) api.Flow {
 		Proto: c.proto, From: c.from.name, To: c.to.name, User: q.scope.User, Self: q.scope.Self,
 		In: cmp.Or(c.from.device, q.scope.In), Out: cmp.Or(c.to.device, q.scope.Out),
 	}
-	if f.From == "" {
+	if c.tie == toItself {
+		f.From = dst.String()
+	} else if f.From == "" {
 		f.From = src.String()
 	}
 	switch {
@@ -57,7 +61,8 @@ var ErrNoHost error = &api.Error{
 
 // layOut makes the scope's cells.
 func (q *inquiry) layOut() error {
-	if len(q.sides[0].Fabric.Hosts) == 0 && q.sides[0].Unlisted == nil {
+	namesBothEnds := q.scope.From != "" && q.scope.To != ""
+	if s := q.sides[0]; s.HasNoDump && !namesBothEnds || !s.HasNoDump && len(s.Fabric.Hosts) == 0 && s.Unlisted == nil {
 		return ErrNoHost
 	}
 	traffic, err := parseTraffic(q.scope)
@@ -89,7 +94,7 @@ func (q *inquiry) layOut() error {
 			}
 		}
 	}
-	if len(q.cells) == 0 && q.scope.From != "" && q.scope.To != "" && len(q.scope.Except) == 0 {
+	if len(q.cells) == 0 && namesBothEnds && len(q.scope.Except) == 0 {
 		return fieldError("from", "%s and %s have no address family in common", q.scope.From, q.scope.To)
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
-	"github.com/whydrop/whydrop/sim/internal/complete"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/kernel"
@@ -73,21 +72,14 @@ func (q *inquiry) omissions() []string {
 		omits = append(omits, "Where sockets were not pasted (`ss -lntup`), a port that the rules let through counts as open.")
 	}
 	var hasFamily [2]bool
-	manyToMany := false
 	for _, c := range q.cells {
 		hasFamily[slices.Index(families, c.Family)] = true
-		manyToMany = manyToMany || c.isManyToMany()
 	}
-	if manyToMany {
-		omits = append(omits, "Where both ends are ranges, a flow from an address to itself is left out.")
-		isPlaced := func(h *model.Host) bool {
-			return complete.Addressless(h, model.IPv4) || q.sides[0].lacksAddress(h, model.IPv4) || q.sides[0].lacksAddress(h, model.IPv6)
-		}
-		if slices.ContainsFunc(q.sides[0].pastedHosts(), isPlaced) {
-			omits[len(omits)-1] += " So is one within a /24 or a /64, unless the interfaces are named."
-		}
+	namesNoEnd := q.scope.From == "" && q.scope.To == ""
+	if namesNoEnd && slices.ContainsFunc(q.cells, func(c *cell) bool { return c.from.device == "" && c.overlaps(c.Bits()) }) {
+		omits = append(omits, "Between two networks, a flow from an address to itself is left out.")
 	}
-	if q.scope.From == "" && q.scope.To == "" && hasFamily[0] && !hasFamily[1] {
+	if namesNoEnd && hasFamily[0] && !hasFamily[1] {
 		omits = append(omits, "IPv6 is not looked at, as the paste shows no IPv6 address or rule.")
 	}
 	for _, h := range q.sides[0].pastedHosts() {
@@ -96,20 +88,7 @@ func (q *inquiry) omissions() []string {
 			omits = append(omits, fmt.Sprintf(text, len(h.Connections), h.Name))
 		}
 	}
-	if len(q.sides) > 1 && len(q.sides[0].Fabric.World.Sightings) > 0 {
-		omits = append(omits, "Logs and captures are not used, as they show only one of the two states.")
-	}
 	return append(omits, q.omits...)
-}
-
-// isManyToMany reports whether a cell has the same several addresses at both ends.
-func (c *cell) isManyToMany() bool {
-	if c.from.name != "" || c.to.name != "" {
-		return false
-	}
-	sources := c.Values(c.flows, flowset.Src)
-	both := c.Values(c.Keep(c.flows, c.Ranges(flowset.Dst, sources)), flowset.Dst)
-	return size(sources) > 1 && slices.ContainsFunc(both, func(r model.Range) bool { return !r.Single() })
 }
 
 // setAside takes out of a map the flows that have no answer, and the parts that have too many ranges to write out.

@@ -45,6 +45,20 @@ type shift struct {
 	unfinished bool
 	// narrows says that flows which might connect have lost a rule that could let them in, or gained one that could stop them.
 	narrows bool
+	apart   bool // as in either fate
+}
+
+// shifts numbers those of a cell.
+type shifts struct {
+	list   []shift
+	labels map[shift]flowset.Label
+}
+
+func (t *shifts) labelOf(s shift) flowset.Label {
+	if t.labels[s] == 0 {
+		t.labels[s], t.list = flowset.Label(len(t.list)), append(t.list, s)
+	}
+	return t.labels[s]
 }
 
 func narrows(was, now *fate) bool {
@@ -82,15 +96,18 @@ func (n *Network) lacks(name string) bool {
 type change struct {
 	*cell
 	before, shifted flowset.Map
-	shifts          []shift
+	shifts          *shifts
 }
 
 func (c change) where(holds func(*shift) bool) flowset.Set {
-	return c.Where(c.shifted, func(l flowset.Label) bool { return holds(&c.shifts[l]) })
+	return c.Where(c.shifted, func(l flowset.Label) bool { return holds(&c.shifts.list[l]) })
 }
 
-// compare surveys a cell on two sides.
-func (q *inquiry) compare(c *cell, before, after *side) (change, error) {
+func (c change) unfinished() flowset.Set { return c.where(func(s *shift) bool { return s.unfinished }) }
+
+// compare surveys a cell on both sides.
+func (q *inquiry) compare(c *cell, table *shifts) (change, error) {
+	before, after := q.sides[0], q.sides[1]
 	was, err := q.survey(before, c)
 	if err != nil {
 		return change{}, err
@@ -99,17 +116,15 @@ func (q *inquiry) compare(c *cell, before, after *side) (change, error) {
 	if err != nil {
 		return change{}, err
 	}
-	changed := pair(was, now, sync.OnceValues(func() (*fate, *fate) { return before.untraced(c), after.untraced(c) }))
+	shifted := pair(was, now, table, sync.OnceValues(func() (*fate, *fate) { return before.untraced(c), after.untraced(c) }))
 	if c.Full() {
 		return change{}, errTooLarge
 	}
-	return changed, nil
+	return change{c, was.fates, shifted, table}, nil
 }
 
-func pair(before, after chart, untraced func() (was, now *fate)) change {
-	c := before.cell
-	changed, labels := change{cell: c, before: before.fates, shifts: []shift{{}}}, map[shift]flowset.Label{}
-	changed.shifted = c.Combine(c.Pairing(func(a, b flowset.Label) flowset.Label {
+func pair(before, after chart, table *shifts, untraced func() (was, now *fate)) flowset.Map {
+	return before.Combine(before.Pairing(func(a, b flowset.Label) flowset.Label {
 		was, now := before.table.list[a], after.table.list[b]
 		if a == 0 && now.mayConnect && !now.known {
 			standIn, _ := untraced()
@@ -122,14 +137,11 @@ func pair(before, after chart, untraced func() (was, now *fate)) change {
 		if effect == "" && !unfinished {
 			return 0
 		}
-		s := shift{unfinished: unfinished, narrows: narrows(was, now)}
-		s.Shift = api.Shift{Effect: effect, Before: was.verdict, After: now.verdict, Was: was.Fate, Now: now.Fate}
-		if labels[s] == 0 {
-			labels[s], changed.shifts = flowset.Label(len(changed.shifts)), append(changed.shifts, s)
-		}
-		return labels[s]
+		return table.labelOf(shift{
+			Shift:      api.Shift{Effect: effect, Before: was.verdict, After: now.verdict, Was: was.Fate, Now: now.Fate},
+			unfinished: unfinished, narrows: narrows(was, now), apart: was.apart || now.apart,
+		})
 	}), before.fates, after.fates)
-	return changed
 }
 
 // Diff lists the flows of a scope that end otherwise in a later state of the network.
@@ -143,18 +155,14 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 	var changes []change
 	var unfinished []*cell
 	for _, c := range q.cells {
-		changed, err := q.compare(c, q.sides[0], q.sides[1])
+		changed, err := q.addChange(d, c)
 		if errors.Is(err, errTooLarge) {
 			unfinished = append(unfinished, c)
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		w := q.writer(c, changed.before)
-		changed.shifted = w.setAside(&d.Coverage, changed.shifted, changed.where(func(s *shift) bool { return s.unfinished }))
-		changed.shifted = c.Drop(changed.shifted, changed.loneSelfCalls())
 		changes = append(changes, changed)
-		w.addChange(d, changed)
 	}
 	sortRows(d.Differences, func(row api.Difference) api.Label { return row.Label })
 	slices.SortStableFunc(d.Differences, func(a, b api.Difference) int {
@@ -175,32 +183,43 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 	return d, nil
 }
 
-// loneSelfCalls returns the flows from an address to itself that differ where those around them do not.
-// Between two ranges they are left out, but a side that has the address for a landmark follows them all the same.
-func (c change) loneSelfCalls() (flows flowset.Set) {
-	if c.shifted == flowset.None || !c.isManyToMany() {
-		return flowset.None
+// addChange adds the rows and the regions of a cell.
+func (q *inquiry) addChange(d *api.Diff, c *cell) (change, error) {
+	changed, err := q.compare(c, &shifts{list: []shift{{}}, labels: map[shift]flowset.Label{}})
+	if err != nil {
+		return changed, err
 	}
-	for _, part := range c.Split(c.shifted) {
-		for _, b := range c.Boxes(part.Flows) {
-			if from := b[flowset.Src]; size(from) == 1 && slices.Equal(from, b[flowset.Dst]) {
-				flows = c.Or(flows, c.Set(b))
-			}
-		}
+	w := q.writer(c, changed.before)
+	changed.shifted = w.setAside(&d.Coverage, changed.shifted, changed.unfinished())
+	changed.shifted = c.Drop(changed.shifted, changed.loneSelfCalls())
+	exact, exceptions, err := w.exactShifts(changed)
+	if err != nil {
+		return changed, err
 	}
-	return flows
+	for i := 0; i < len(exceptions) && !q.scope.Brief; i++ {
+		d.Exceptions = append(d.Exceptions, api.ChangedRegion{Shift: changed.shifts.list[exceptions[i].Label].Shift, Flows: exceptions[i].Flows})
+	}
+	// A row is not parted for those of its flows that go from an address to itself.
+	changed.shifted = c.Or(changed.shifted, exact)
+	w.addShifts(d, changed.shifts, changed.shifted, true, !q.scope.Brief && exact == changed.shifted)
+	if !q.scope.Brief && exact != changed.shifted {
+		w.addShifts(d, changed.shifts, exact, false, true)
+	}
+	return changed, nil
 }
 
-func (w *writer) addChange(d *api.Diff, c change) {
-	for _, part := range c.Split(c.shifted) {
-		s, boxes := &c.shifts[part.Label], c.Boxes(part.Flows)
-		if !w.scope.Brief {
+func (w *writer) addShifts(d *api.Diff, table *shifts, shifted flowset.Map, rows, regions bool) {
+	for _, part := range w.Split(shifted) {
+		s, boxes := &table.list[part.Label], w.Boxes(part.Flows)
+		if regions {
 			for _, flows := range w.regions(part.Flows, boxes) {
 				d.Regions = append(d.Regions, api.ChangedRegion{Shift: s.Shift, Flows: flows})
 			}
 		}
-		for _, l := range w.labels(part.Flows, boxes) {
-			d.Differences = append(d.Differences, api.Difference{Shift: s.Shift, Label: l})
+		if rows {
+			for _, l := range w.labels(part.Flows, boxes) {
+				d.Differences = append(d.Differences, api.Difference{Shift: s.Shift, Label: l})
+			}
 		}
 	}
 }

@@ -30,6 +30,8 @@ type fate struct {
 	// filtered says that a rule or a policy stops them, and unheard that nothing does and that nothing listens.
 	filtered, unheard bool
 	known, unfinished bool
+	// apart says that the verdict depends, and may not for those whose ends share a subnet.
+	apart bool
 }
 
 // fates numbers a side's fates in one family. Several labels of the atlas may show alike.
@@ -106,8 +108,8 @@ func (t *fates) add(f fate) flowset.Label {
 func (t *fates) asReported(m flowset.Map) flowset.Map {
 	return t.atlas.Relabel(m, func(l flowset.Label) flowset.Label {
 		l = cmp.Or(t.listened[l], l)
-		if f := *t.list[l]; f.Source != "" {
-			f.Source = ""
+		if f := *t.list[l]; f.Source != "" || f.apart {
+			f.Source, f.apart = "", false
 			return t.add(f)
 		}
 		return l
@@ -128,7 +130,7 @@ func (n *Network) show(family model.Family, verdict api.Verdict, ways []*fabric.
 		f.known, f.unfinished = f.known && way.Known, f.unfinished || way.Unfinished
 		verdicts = append(verdicts, string(way.Verdict))
 		if verdict == api.Depends {
-			f.admitters, f.stoppers = f.admitters|way.Marks[0], f.stoppers|way.Marks[1]
+			f.admitters, f.stoppers, f.apart = f.admitters|way.Marks[0], f.stoppers|way.Marks[1], f.apart || way.Apart
 		}
 		if !way.Reached {
 			continue

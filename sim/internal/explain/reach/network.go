@@ -23,9 +23,10 @@ type Network struct {
 	Paste
 	// Unlisted is nil if no flow changes the network.
 	Unlisted Unlisted
-	// Heed is Resolve, with the way and the answers that logs and captures give the flow. It is false if they give none.
-	// Without it, they are not used.
-	Heed func(f api.Flow, assume map[string]string) (fabric.Flow, bool)
+	// Evidence is nil if there are no logs and no captures.
+	Evidence Evidence
+	// HasNoDump says that they are all there is.
+	HasNoDump bool
 }
 
 // A Paste is what the tracing of single flows knows of the user's text and names.
@@ -57,7 +58,7 @@ type inquiry struct {
 	names   []string // of the workloads
 	// everywhere says that a scope which names no end also has what hosts forward and send, and every private address.
 	everywhere  bool
-	cutShort    bool // the obvious scope is larger than its bounds
+	cutShort    bool // a bound was reached, which the omits name
 	attachments []attachment
 	omits       []string
 	sets        map[namedSetsKey][]namedSet
@@ -73,6 +74,7 @@ type side struct {
 	surveyors map[surveyorKey]*fabric.Surveyor
 	fates     map[model.Family]*fates
 	vacancies map[model.Family]*vacancies
+	sightings map[model.Family]*sightings
 	lacking   map[string]bool
 	// pairs counts those of classes that were looked at for what the paste lacks.
 	pairs int
@@ -98,7 +100,7 @@ func newInquiry(scope api.Scope, progress api.Progress, networks ...*Network) *i
 
 func newSide(n *Network) *side {
 	return &side{
-		Network: n, limit: fabric.MostTraces, lacking: map[string]bool{},
+		Network: n, limit: fabric.MostTraces, lacking: map[string]bool{}, sightings: map[model.Family]*sightings{},
 		surveyors: map[surveyorKey]*fabric.Surveyor{}, fates: map[model.Family]*fates{}, vacancies: map[model.Family]*vacancies{},
 	}
 }

@@ -42,23 +42,14 @@ func (n *Network) Reach(scope api.Scope, progress api.Progress) (*api.Reach, err
 	var charts []chart
 	var unfinished []*cell
 	for _, c := range q.cells {
-		answered, err := q.survey(q.sides[0], c)
+		reported, err := q.addCell(r, c)
 		if errors.Is(err, errTooLarge) {
 			unfinished = append(unfinished, c)
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		w := q.writer(c, answered.fates)
-		answered.fates = w.setAside(&r.Coverage, answered.fates, answered.where(isUnfinished))
-		reported := chart{c, answered.table.asReported(c.Drop(answered.fates, q.unreal(c))), answered.table}
 		charts = append(charts, reported)
-		if reported.fates == answered.fates {
-			w.addChart(r, answered, true, !scope.Brief)
-			continue
-		}
-		q.writer(c, reported.fates).addChart(r, reported, true, false)
-		w.addChart(r, answered, false, !scope.Brief)
 	}
 	r.Matrix, r.Surprises = q.matrix(charts), q.surprises(charts)
 	r.Summary = q.sumUpReach(charts, r.Matrix)
@@ -75,6 +66,32 @@ func (n *Network) Reach(scope api.Scope, progress api.Progress) (*api.Reach, err
 		r.Summary += " The answer is incomplete."
 	}
 	return r, nil
+}
+
+// addCell adds the rows and the regions of a cell, and returns its chart as the rows have it.
+func (q *inquiry) addCell(r *api.Reach, c *cell) (chart, error) {
+	answered, err := q.survey(q.sides[0], c)
+	if err != nil {
+		return answered, err
+	}
+	w := q.writer(c, answered.fates)
+	answered.fates = w.setAside(&r.Coverage, answered.fates, answered.where(isUnfinished))
+	reported := chart{c, answered.table.asReported(c.Drop(answered.fates, q.unreal(c))), answered.table}
+	var exceptions []exception
+	if answered.fates, exceptions, err = w.exactFates(answered); err != nil {
+		return reported, err
+	}
+	for i := 0; i < len(exceptions) && !q.scope.Brief; i++ {
+		f := answered.table.list[exceptions[i].Label]
+		r.Exceptions = append(r.Exceptions, api.Region{Verdict: f.verdict, Flows: exceptions[i].Flows, Fate: f.Fate})
+	}
+	if reported.fates == answered.fates {
+		w.addChart(r, answered, true, !q.scope.Brief)
+	} else {
+		q.writer(c, reported.fates).addChart(r, reported, true, false)
+		w.addChart(r, answered, false, !q.scope.Brief)
+	}
+	return reported, nil
 }
 
 func (w *writer) addChart(r *api.Reach, c chart, rows, regions bool) {

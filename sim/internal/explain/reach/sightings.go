@@ -1,95 +1,124 @@
 package reach
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 
-	"github.com/whydrop/whydrop/sim/internal/explain/diagnose"
+	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/fabric"
+	"github.com/whydrop/whydrop/sim/internal/simulate/trace"
 )
 
-// mostSighted bounds the flows of logs and captures that are traced singly.
-const mostSighted = 200
+// Evidence is what a paste's logs and captures tell the trace of a flow that they show. Each method is Resolve with more.
+type Evidence interface {
+	// Directed has the interfaces that they name.
+	Directed(f api.Flow, assume map[string]string) (fabric.Flow, error)
+	// Settled also has the answers without which they could not have been made.
+	Settled(f api.Flow, assume map[string]string) (fabric.Flow, error)
+}
 
-// heedSightings surveys again the flows that a log or a capture shows, with what it tells their trace. The map has the atlas's labels.
-func (q *inquiry) heedSightings(s *side, n *Network, c *cell, found flowset.Map) (flowset.Map, error) {
-	if n.Heed == nil {
-		return found, nil
+// surveySighted is surveyBy, with what logs and captures tell of the flows that they show.
+// Flows go together if the same is seen of each, so a long log takes few traces.
+func (q *inquiry) surveySighted(s *side, n *Network, c *cell, flows flowset.Set) (flowset.Map, error) {
+	sighted, surveyor, seen := s.sightingsIn(c.Atlas), q.surveyor(s, n, c), flowset.None
+	surveyor.Watch = func(view fabric.View, flows flowset.Set) {
+		seen = c.Combine(sighted.refine, seen, c.Keep(sighted.shown(view, c.proto), flows))
 	}
-	for _, e := range q.sighted(n) {
-		if model.FamilyOf(e.Client) != c.Family || e.Proto.String() != c.proto {
-			continue
-		}
-		for _, flows := range c.byEnds(c.seenAs(found, e.Client, e.Server)) {
-			one := c.Pick(flows, fabric.Unusual)
-			asked := q.flow(c, one[flowset.Src].Addr(c.Family), one[flowset.Dst].Addr(c.Family), uint16(one[flowset.DstPort].Lo))
-			heeded, differs := n.Heed(asked, q.scope.Assume)
-			if !differs {
-				continue
-			}
-			again, err := q.surveyor(s, n, c).Survey(flows, c.proto != ping, func(netip.Addr, netip.Addr, uint16) (fabric.Flow, bool) {
-				return heeded, true
-			})
+	found, err := q.surveyBy(s, n, c, flows, n.Resolve)
+	surveyor.Watch = nil
+	again := func(parts flowset.Map, resolve resolver) {
+		for _, part := range c.Split(parts) {
 			if err != nil {
-				return flowset.None, n.Refusal(err)
+				return
 			}
-			found = c.Or(again, found)
+			var fates flowset.Map
+			fates, err = q.surveyBy(s, n, c, part.Flows, func(f api.Flow, assume map[string]string) (fabric.Flow, error) {
+				if c.proto != ping {
+					f.SourcePort = int(c.Pick(part.Flows, fabric.Unusual)[flowset.SrcPort].Lo)
+				}
+				return resolve(f, assume)
+			})
+			found = c.Or(fates, found)
 		}
 	}
-	return found, nil
+	again(c.Keep(seen, found), n.Evidence.Directed)
+	open := c.Keep(seen, c.Where(found, func(l flowset.Label) bool { return c.Verdict(l) == trace.Depends }))
+	again(c.Combine(sighted.refine, open, c.Keep(found, open)), n.Evidence.Settled)
+	return found, err
 }
 
-// sighted returns the exchanges of which a log or a capture shows both ends.
-func (q *inquiry) sighted(n *Network) (all []diagnose.Exchange) {
-	for _, s := range n.Fabric.World.Sightings {
-		e := diagnose.Exchange{Proto: s.Proto, Client: s.Client.Addr(), Server: s.Server}
-		if !e.Client.IsValid() || !e.Server.IsValid() || slices.Contains(all, e) {
+// sightings label the flows of one family by all that is seen of them.
+type sightings struct {
+	*flowset.Store
+	all []model.Sighting
+	// refine gives each pair of labels one of its own.
+	refine *flowset.Op
+	kinds  map[model.Sighting]flowset.Label
+	maps   map[viewKey]flowset.Map
+}
+
+type viewKey struct {
+	fabric.View
+	proto string
+}
+
+func (s *side) sightingsIn(a *fabric.Atlas) *sightings {
+	if s.sightings[a.Family] == nil {
+		isOfOtherFamily := func(seen model.Sighting) bool {
+			return slices.ContainsFunc([]netip.Addr{seen.Client.Addr(), seen.Server.Addr()}, func(addr netip.Addr) bool {
+				return addr.IsValid() && model.FamilyOf(addr) != a.Family
+			})
+		}
+		pairs := map[[2]flowset.Label]flowset.Label{}
+		s.sightings[a.Family] = &sightings{
+			Store: a.Store, all: slices.DeleteFunc(slices.Clone(s.Fabric.World.Sightings), isOfOtherFamily),
+			kinds: map[model.Sighting]flowset.Label{}, maps: map[viewKey]flowset.Map{},
+			refine: a.Union(func(x, y flowset.Label) flowset.Label {
+				if pairs[[2]flowset.Label{x, y}] == 0 { // from the top, as kinds and fates count from the bottom
+					pairs[[2]flowset.Label{x, y}] = flowset.MaxLabel - flowset.Label(len(pairs))
+				}
+				return pairs[[2]flowset.Label{x, y}]
+			}),
+		}
+	}
+	return s.sightings[a.Family]
+}
+
+// shown returns the map of the flows that are seen in a view.
+func (s *sightings) shown(view fabric.View, proto string) flowset.Map {
+	m, ok := s.maps[viewKey{view, proto}]
+	if ok {
+		return m
+	}
+	var sum flowset.Sum
+	for _, seen := range s.all {
+		if seen.Proto != 0 && seen.Proto.String() != proto {
 			continue
 		}
-		if len(all) == mostSighted {
-			const text = "Only the first %d flows of logs and captures are used. The trace of another may be surer than its row."
-			q.omit(fmt.Sprintf(text, mostSighted))
-			break
+		flows := view.Showing(s.Store, seen.Client.Addr(), seen.Server)
+		if flows == flowset.None {
+			continue
 		}
-		all = append(all, e)
+		if seen.At, seen.Client, seen.Server = (model.Span{}), (netip.AddrPort{}), (netip.AddrPort{}); s.kinds[seen] == 0 {
+			s.kinds[seen] = flowset.Label(len(s.kinds) + 1)
+		}
+		s.Add(&sum, s.refine, s.Keep(flowset.Everywhere(s.kinds[seen]), flows))
 	}
-	return all
+	s.maps[viewKey{view, proto}] = s.Total(&sum, s.refine)
+	return s.maps[viewKey{view, proto}]
 }
 
-// seenAs returns the flows that some host sees go from a client to a server: as they were sent, or once DNAT has changed them.
-func (c *cell) seenAs(found flowset.Map, client netip.Addr, server netip.AddrPort) flowset.Set {
-	if c.from.name == "" {
-		found = c.Keep(found, c.Exactly(flowset.Src, model.AddrValue(client)))
-	}
-	sentOrMade := func(f flowset.Field, v model.Value, made func(*fabric.Fate) model.Range) flowset.Set {
-		isMade := func(way *fabric.Fate) bool { return made(way) == model.Exactly(v) }
-		return c.Or(c.Exactly(f, v), c.Where(found, func(l flowset.Label) bool { return slices.ContainsFunc(c.Fates(l), isMade) }))
-	}
-	flows := c.Domain(found)
-	if c.to.name == "" {
-		addr := model.AddrValue(server.Addr())
-		flows = c.Keep(flows, sentOrMade(flowset.Dst, addr, func(way *fabric.Fate) model.Range { return way.Target }))
-	}
-	if c.proto != ping {
-		port := model.Number(uint64(server.Port()))
-		flows = c.Keep(flows, sentOrMade(flowset.DstPort, port, func(way *fabric.Fate) model.Range { return way.Port }))
-	}
-	return flows
-}
-
-// byEnds divides the flows of one sender by the address and the port that they call, and returns the first few parts.
-func (c *cell) byEnds(flows flowset.Set) (parts []flowset.Set) {
-	const most = 8
-	for flows != flowset.None && len(parts) < most {
-		one := c.Pick(flows, fabric.Unusual)
-		part := c.Keep(flows, c.Exactly(flowset.Dst, one[flowset.Dst]))
-		if c.proto != ping {
-			part = c.Keep(part, c.Exactly(flowset.DstPort, one[flowset.DstPort]))
+// onlyWitnessed returns a chart of a paste that has no dump. Logs can show that a flow is blocked, but not that it connects:
+// a trace refuses the others, unless a symptom of theirs was seen.
+func (q *inquiry) onlyWitnessed(s *side, c chart) chart {
+	c.fates = c.Drop(c.fates, c.where(connects))
+	for _, part := range c.Split(c.Drop(c.Keep(s.sightingsIn(c.Atlas).shown(fabric.AsSent, c.proto), c.flows), c.fates)) {
+		example := q.writer(c.cell, part.Flows).exampleOf(part.Flows)
+		if r, err := s.Trace(api.Query{Flow: example, Assume: q.scope.Assume, Brief: true}); err == nil {
+			c.fates = c.Or(c.fates, c.Keep(flowset.Everywhere(c.table.add(fate{verdict: r.Verdict})), part.Flows))
 		}
-		parts, flows = append(parts, part), c.Drop(flows, part)
 	}
-	return parts
+	return c
 }

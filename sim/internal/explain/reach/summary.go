@@ -15,6 +15,9 @@ import (
 
 // sumUpReach says what the Internet reaches, or else the first origin, and how many workloads may talk.
 func (q *inquiry) sumUpReach(charts []chart, m *api.Matrix) string {
+	if q.sides[0].HasNoDump {
+		return "Logs and captures cannot show what is open; add the host's `iptables-save` or `nft list ruleset`."
+	}
 	var sentences []string
 	if origins := byOrigin(charts); len(origins) > 0 {
 		first := origins[max(slices.IndexFunc(origins, func(o []chart) bool { return o[0].from.label == model.Internet }), 0)]

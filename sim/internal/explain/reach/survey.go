@@ -15,7 +15,9 @@ var errTooLarge = errors.New("the sets of flows have outgrown their bound")
 
 // survey returns a cell's flows with their fates on one side.
 func (q *inquiry) survey(s *side, c *cell) (chart, error) {
-	q.watch(q.surveyor(s, s.Network, c))
+	if c.tie == 0 {
+		q.watch(q.surveyor(s, s.Network, c))
+	}
 	table := s.fatesIn(c.Atlas)
 	found, rest, err := q.surveyUnlisted(s, c)
 	if err != nil {
@@ -30,6 +32,9 @@ func (q *inquiry) survey(s *side, c *cell) (chart, error) {
 	}
 	if c.Full() {
 		return chart{}, errTooLarge
+	}
+	if s.HasNoDump {
+		return q.onlyWitnessed(s, chart{c, found, table}), nil
 	}
 	return chart{c, found, table}, nil
 }
@@ -54,14 +59,25 @@ func (c *cell) byNamedPort(flows flowset.Set) []flowset.Set {
 
 // follow surveys some of a cell's flows in a side's network, or in one that was completed for them. Its labels are the atlas's.
 func (q *inquiry) follow(s *side, n *Network, c *cell, flows flowset.Set) (flowset.Map, error) {
-	found, err := q.surveyor(s, n, c).Survey(flows, c.proto != ping, func(src, dst netip.Addr, port uint16) (fabric.Flow, bool) {
-		flow, err := n.Resolve(q.flow(c, src, dst, port), q.scope.Assume)
+	if n.Evidence != nil {
+		return q.surveySighted(s, n, c, flows)
+	}
+	return q.surveyBy(s, n, c, flows, n.Resolve)
+}
+
+type resolver func(f api.Flow, assume map[string]string) (fabric.Flow, error)
+
+func (q *inquiry) surveyBy(s *side, n *Network, c *cell, flows flowset.Set, resolve resolver) (flowset.Map, error) {
+	surveyor := q.surveyor(s, n, c)
+	surveyor.AsNear = c.tie == toNeighbour
+	found, err := surveyor.Survey(flows, c.proto != ping, func(src, dst netip.Addr, port uint16) (fabric.Flow, bool) {
+		flow, err := resolve(q.flow(c, src, dst, port), q.scope.Assume)
 		return flow, err == nil && len(n.Fabric.Hosts) > 0
 	})
 	if err != nil {
 		return flowset.None, n.Refusal(err)
 	}
-	return q.heedSightings(s, n, c, found)
+	return found, nil
 }
 
 type surveyorKey struct {

@@ -30,6 +30,8 @@ type Fate struct {
 	Chosen netip.Addr
 	// Known marks connections that a pasted conntrack table lists.
 	Known bool
+	// Apart says that those of the flows whose ends share a subnet may end in fewer ways.
+	Apart bool
 	// Unfinished marks the flows for which a bound was reached.
 	Unfinished bool
 

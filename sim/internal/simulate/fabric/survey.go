@@ -29,6 +29,10 @@ type Surveyor struct {
 	*Atlas
 	// Progress, if set, is told of each trace: how many are done, and how many are known to be left.
 	Progress func(done, left int)
+	// Watch, if set, is told how the requests of the flows look on their way.
+	Watch func(View, flowset.Set)
+	// AsNear is that of its surveys.
+	AsNear bool
 	// Limit is MostTraces unless the caller lowers it.
 	Limit int
 
@@ -96,7 +100,7 @@ var Unusual = flowset.Flow{
 // run traces the example of a task. It returns the fates of the flows that it stands for, and tasks for the others.
 func (s *Surveyor) run(t task, resolve Resolver) (fates flowset.Map, more []task, err error) {
 	survey := choice.NewSurvey(s.Store, t.flows, t.hasPorts, Unusual)
-	survey.Class, survey.OneByOne = s.classes.around, t.oneByOne != nil
+	survey.Class, survey.OneByOne, survey.AsNear = s.classes.around, t.oneByOne != nil, s.AsNear
 	if survey.OneByOne {
 		*t.oneByOne++
 	}
@@ -124,6 +128,7 @@ func (s *Surveyor) run(t task, resolve Resolver) (fates flowset.Map, more []task
 func (s *Surveyor) trace(survey *choice.Survey, f Flow) (flowset.Map, error) {
 	space, inquiry := choice.NewSpace(f.Assume), &netfilter.Inquiry{Waived: f.Waived, Tests: &s.tests}
 	var fates flowset.Sum
+	var views []viewed
 	refused := false
 	space.Explore(space.Start(survey), func(p *choice.Path) {
 		trip, sender, err := s.network.begin(p, f, inquiry)
@@ -142,9 +147,14 @@ func (s *Surveyor) trace(survey *choice.Survey, f Flow) (flowset.Map, error) {
 		exchange(trip, sender, func(end *kernel.Progress, w choice.Weight) {
 			fate := fateOf(end, f, survey)
 			ending := s.Relabel(survey.Flows(w), func(l flowset.Label) flowset.Label { return s.labelOf(fate.with(survey.Remarks(l))) })
-			s.Add(&fates, s.union, ending)
+			if s.Add(&fates, s.union, ending); s.Watch != nil {
+				views = withViews(views, survey, end.Log, ending)
+			}
 		})
 	})
+	for _, v := range views {
+		s.Watch(v.View, s.Keep(v.flows, survey.Rest))
+	}
 	switch {
 	case inquiry.Loop != nil:
 		return flowset.None, loopError(inquiry.Loop)
@@ -173,7 +183,7 @@ func (s *Surveyor) agreeOnPlacement(p *choice.Path, topology *wiring.Topology) {
 }
 
 func fateOf(end *kernel.Progress, f Flow, survey *choice.Survey) Fate {
-	fate := Fate{Verdict: cmp.Or(end.Verdict, trace.Timeout), Reached: end.Server != nil, Listener: end.Listener}
+	fate := Fate{Verdict: cmp.Or(end.Verdict, trace.Timeout), Reached: end.Server != nil, Listener: end.Listener, Apart: survey.TookApart}
 	if fate.Verdict != trace.Connected {
 		fate.Cause, fate.Stopped = end.FirstStop.Cause, choice.Line{Host: end.FirstStop.Host, At: end.FirstStop.At}
 		if name := fate.Stopped.Host; name == f.From.String() || name == f.To.String() {

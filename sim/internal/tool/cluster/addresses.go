@@ -18,6 +18,13 @@ const (
 	otherNode = "other-node"
 )
 
+// The ranges for what the paste shows no address of. Clusters seldom use them.
+var (
+	madeUpPods     = netip.MustParsePrefix("10.212.0.0/15")
+	madeUpServices = netip.MustParsePrefix("10.214.0.0/16")
+	madeUpNodes    = netip.MustParsePrefix("10.215.0.0/16")
+)
+
 // An allocator gives addresses to the nodes, pods and services that the paste shows none of.
 type allocator struct {
 	*tool.Draft
@@ -109,19 +116,22 @@ func dumpedPodRange(d *tool.Draft) (bridge netip.Prefix, dumped bool) {
 	return bridge, dumped
 }
 
-// podRange returns the range of the pods that have addresses, or else one that clusters seldom use.
+// podRange returns the range of the pods that have addresses, or else the made-up one.
 func (a *allocator) podRange() netip.Prefix {
 	for _, p := range a.Cluster.Pods {
-		if addr := tool.First4(p.Addrs); addr.IsPrivate() && !onHostNetwork(p) {
+		addr := tool.First4(p.Addrs)
+		// There the made-up pods would take each other's addresses, or those of nodes and services.
+		isNearMadeUp := madeUpPods.Contains(addr) || madeUpServices.Contains(addr) || madeUpNodes.Contains(addr)
+		if addr.IsPrivate() && !onHostNetwork(p) && !isNearMadeUp {
 			return netip.PrefixFrom(addr, 16).Masked()
 		}
 	}
-	return netip.MustParsePrefix("10.212.0.0/15")
+	return madeUpPods
 }
 
 // placePods gives every pod a node, and every node with pods an address.
 func (a *allocator) placePods() {
-	c, nodes, places := &a.Cluster, newPool(netip.MustParsePrefix("10.215.0.0/16")), map[string]int{}
+	c, nodes, places := &a.Cluster, newPool(madeUpNodes), map[string]int{}
 	isExposed := func(s model.Service) bool {
 		return s.Type == "NodePort" || s.Type == "LoadBalancer" || len(s.ExternalIPs) > 0
 	}
@@ -196,7 +206,7 @@ func (a *allocator) addressPods(pods *pool) {
 }
 
 func (a *allocator) addressServices() {
-	services := newPool(netip.MustParsePrefix("10.214.0.0/16"))
+	services := newPool(madeUpServices)
 	for i := range a.Cluster.Services {
 		s := &a.Cluster.Services[i]
 		name := tool.Qualified(s.Namespace, s.Name)
