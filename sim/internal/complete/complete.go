@@ -25,8 +25,9 @@ type Network struct {
 	// Wiring leaves out what depends on the flow.
 	Wiring *wiring.Wiring
 
-	leases []lease
-	clues  sync.Map // by cluesKey
+	leases     []lease
+	placements placements
+	clues      sync.Map // by cluesKey
 }
 
 // World completes a world, as far as that can be done without knowing the flow.
@@ -63,15 +64,15 @@ func (n *Network) Owners(addr netip.Addr) []*model.Host {
 	return hosts
 }
 
-// ForFlow completes the network for one flow, and returns it with the flow's sender. Its error is a *wiring.Error.
-func (n *Network) ForFlow(p *choice.Path, hints Hints) (*wiring.Topology, *kernel.Host, error) {
-	w := n.Wiring
-	if adopted := adopt(n.Hosts, hints); adopted != nil {
-		w = wire(n.withDefaultRoutes(p, adopted, hints))
-	} else if leased := n.adoptLease(p, hints); leased != nil {
-		w = wire(leased)
-	} else if placed := n.place(p, hints); placed != nil {
-		w = wire(placed)
+// ForFlow completes the network for one flow, and returns it with the flow's sender. The placement is nil if there was nothing to add.
+// Its error is a *wiring.Error.
+func (n *Network) ForFlow(p *choice.Path, hints Hints) (*wiring.Topology, *Placement, *kernel.Host, error) {
+	w, placed := n.Wiring, n.place(p, hints)
+	if placed != nil {
+		w = placed.Wiring
+		for _, at := range placed.relied {
+			p.Rely(at)
+		}
 	}
 	n.doubtLeases(p, hints)
 	topology, ends := w.Start(), wiring.Ends{Sender: hints.Sender, From: hints.From, To: hints.To, In: hints.In}
@@ -80,5 +81,5 @@ func (n *Network) ForFlow(p *choice.Path, hints Hints) (*wiring.Topology, *kerne
 	}
 	topology.To = ends.To
 	sender, err := topology.FindSender(p, ends)
-	return topology, sender, err
+	return topology, placed, sender, err
 }

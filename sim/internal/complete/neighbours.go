@@ -11,9 +11,10 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/simulate/route"
 )
 
-// becomeTarget puts a host behind the router that is called, if that forwards ports to just one address which no host owns.
-func (pl *placer) becomeTarget(h *model.Host, owned func(netip.Addr) bool) bool {
-	if pl.Self.IsValid() || !pl.To.Is4() || slices.ContainsFunc(h.Routes, isPasted) {
+// mayBeTarget reports whether the host is to be put behind the router that is called,
+// as that forwards ports to just one address which no host owns.
+func (pl *placer) mayBeTarget(owned func(netip.Addr) bool) bool {
+	if pl.Self.IsValid() || !pl.To.Is4() || slices.ContainsFunc(pl.host.Routes, isPasted) {
 		return false
 	}
 	called := pl.others[max(0, slices.IndexFunc(pl.others, func(other *model.Host) bool { return other.Owner(pl.To) != nil }))]
@@ -22,23 +23,22 @@ func (pl *placer) becomeTarget(h *model.Host, owned func(netip.Addr) bool) bool 
 		return false
 	}
 	router, subnet := neighbourOf(pl.others, targets[0])
-	if router != called {
-		return false
-	}
+	pl.build = func() { pl.becomeTarget(router, netip.PrefixFrom(targets[0], subnet.Bits())) }
+	return router == called
+}
+
+func (pl *placer) becomeTarget(router *model.Host, target netip.Prefix) {
 	why := fmt.Sprintf("%s's addresses were not pasted; it is taken to be %s, to which %s forwards, and to answer by way of it.",
-		h.Name, targets[0], router.Name)
-	at := model.Assumed.Because("own address", why)
-	pl.host = h.Clone()
-	own := model.Address{At: at, Prefix: netip.PrefixFrom(targets[0], subnet.Bits())}
+		pl.host.Name, target.Addr(), router.Name)
+	own := model.Address{At: model.Assumed.Because("own address", why), Prefix: target}
 	dev := GiveUplink(pl.host, own)
 	implied.Interface(pl.host, dev)
 	for i, r := range pl.host.Routes {
 		if r.Dst == model.Everywhere(pl.family) && !r.NextHops[0].Via.IsValid() {
-			pl.host.EditRoute(i).NextHops = []model.NextHop{{Device: dev.Name, Via: addressIn(router, subnet)}}
+			pl.host.EditRoute(i).NextHops = []model.NextHop{{Device: dev.Name, Via: addressIn(router, target)}}
 		}
 	}
 	pl.host.Routes = append(pl.host.Routes, implied.KernelRoutes(dev, own, true)...)
-	return true
 }
 
 // forwardedTo returns the addresses that a host's rules translate destinations to, or the first few if there are many.

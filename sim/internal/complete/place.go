@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 
 	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
@@ -21,49 +22,64 @@ type Hints struct {
 }
 
 // place finds room in the flow for completed hosts whose addresses or routes were not pasted. It returns nil if all are placed already.
-func (n *Network) place(p *choice.Path, hints Hints) []*model.Host {
-	hosts, f := n.Hosts, model.FamilyOf(hints.To)
+func (n *Network) place(p *choice.Path, hints Hints) *Placement {
+	hosts, adopted := n.Hosts, false
+	if with := adopt(hosts, hints); with != nil {
+		hosts, adopted = with, true
+	} else if leased := n.adoptLease(p, hints); leased != nil {
+		return n.placements.of(plan{hints: hints}, func() ([]*model.Host, []model.Span) { return leased, nil })
+	}
+	placers, planned := n.decide(p, hosts, hints, adopted)
+	if len(placers) == 0 && !adopted {
+		return nil
+	}
+	return n.placements.of(planned, func() (placed []*model.Host, relied []model.Span) {
+		placed = slices.Clone(hosts)
+		for _, pl := range placers {
+			pl.host = pl.host.Clone()
+			pl.build()
+			placed[pl.index], relied = pl.host, append(relied, pl.relied...)
+		}
+		return placed, relied
+	})
+}
+
+// decide asks what is needed to place each host. Where one has adopted an end of the flow, the others get only default routes.
+func (n *Network) decide(p *choice.Path, hosts []*model.Host, hints Hints, adopted bool) (placers []*placer, planned plan) {
+	f := model.FamilyOf(hints.To)
 	owned := func(addr netip.Addr) bool {
 		return addr.IsLoopback() || slices.ContainsFunc(hosts, func(h *model.Host) bool { return h.Owner(addr) != nil })
 	}
-	var placed []*model.Host
 	// Only one host can take an end that nobody owns, and only if the flow has no better use for the paste.
 	lacksSender := hints.Sender == "" && !owned(hints.From) && len(hosts) == 1
 	passesThrough := hints.In != "" && hints.Out != ""
 	vacant := !owned(hints.To) || lacksSender || passesThrough
 	taker := likeliestTaker(hosts, hints)
+	if planned.decisions = f.String(); adopted {
+		planned.hints = hints
+	}
 	for i, h := range hosts {
-		sends, addressed := h.Name == hints.Sender, !Addressless(h, f)
-		pl := &placer{path: p, Hints: hints, family: f, others: hosts}
+		sends, decision := h.Name == hints.Sender, ""
+		pl := &placer{path: p, Hints: hints, family: f, others: hosts, host: h, index: i}
 		switch {
-		case !addressed && (sends || vacant && h == taker):
-			pl.host, pl.clues, pl.gateway = h.Clone(), n.cluesOf(h, f), sendersGateway(hosts, hints)
-			pl.giveAddresses(sends, owned)
-		case h == taker && pl.becomeTarget(h, owned):
+		case h != n.Hosts[i]:
+			continue
+		case !adopted && Addressless(h, f) && (sends || vacant && h == taker):
+			pl.clues, pl.gateway = n.cluesOf(h, f), sendersGateway(hosts, hints)
+			decision, planned.hints = pl.role(sends, owned), hints
+			pl.build = func() { pl.giveAddresses(decision) }
+		case !adopted && h == taker && pl.mayBeTarget(owned):
+			planned.hints = hints
 		case hasAddress(h, f) && lacksDefault(h, f):
-			pl.host, pl.clues = h.Clone(), n.cluesOf(h, f)
-			pl.assumeDefault()
+			pl.clues = n.cluesOf(h, f)
+			decision = pl.chooseUplink()
+			pl.build = func() { pl.assumeDefault(decision) }
 		default:
 			continue
 		}
-		if placed == nil {
-			placed = slices.Clone(hosts)
-		}
-		placed[i] = pl.host
+		placers, planned.decisions = append(placers, pl), planned.decisions+"\n"+strconv.Itoa(i)+" "+decision
 	}
-	return placed
-}
-
-// withDefaultRoutes gives one to each of the hosts whose addresses were pasted and whose routes were not.
-func (n *Network) withDefaultRoutes(p *choice.Path, hosts []*model.Host, hints Hints) []*model.Host {
-	for i, h := range n.Hosts {
-		if f := model.FamilyOf(hints.To); h == hosts[i] && hasAddress(h, f) && lacksDefault(h, f) {
-			pl := &placer{path: p, Hints: hints, family: f, others: hosts, host: h.Clone(), clues: n.cluesOf(h, f)}
-			pl.assumeDefault()
-			hosts[i] = pl.host
-		}
-	}
-	return hosts
+	return placers, planned
 }
 
 // likeliestTaker returns the host without addresses that has most to say about a flow which it does not send, or nil.
@@ -111,10 +127,14 @@ func lacksDefault(h *model.Host, f model.Family) bool {
 		!slices.ContainsFunc(h.Routes, func(r *model.Route) bool { return r.Dst == model.Everywhere(f) && r.Table == model.MainTable })
 }
 
+// A placer decides about one host by way of the path. It then builds on a copy, with no path, as other traces share what it makes.
 type placer struct {
 	Hints
 	path   *choice.Path
 	host   *model.Host
+	index  int // of the host among the others
+	build  func()
+	relied []model.Span
 	family model.Family
 	clues  *clues
 	others []*model.Host
@@ -122,8 +142,8 @@ type placer struct {
 	gateway netip.Prefix
 }
 
-// assumeDefault gives a host whose routes were not pasted a default route, by its likeliest uplink and that subnet's first address.
-func (pl *placer) assumeDefault() {
+// chooseUplink returns the likeliest one of a host whose routes were not pasted, or "".
+func (pl *placer) chooseUplink() string {
 	h, masquerades := pl.host, pl.clues.uplink.device
 	var names []string
 	rank := func(dev *model.Interface) int {
@@ -143,10 +163,20 @@ func (pl *placer) assumeDefault() {
 		}
 	}
 	if best == nil {
-		return
+		return ""
 	}
 	if q := (choice.Question{Kind: choice.Uplink, Host: h.Name, Answers: names}); len(names) > 1 && pl.Out == "" {
-		best = h.Interface(pl.path.Assume(q, best.Name))
+		return pl.path.Assume(q, best.Name)
+	}
+	return best.Name
+}
+
+// assumeDefault gives the host a default route, by an uplink and that subnet's first address.
+func (pl *placer) assumeDefault(uplink string) {
+	h := pl.host
+	best := h.Interface(uplink)
+	if best == nil {
+		return
 	}
 	own := globalAddress(best, pl.family)
 	hop := model.NextHop{Device: best.Name, Via: usualGateway(own)}

@@ -40,16 +40,14 @@ func (n *Network) KnownPrefixes() []netip.Prefix {
 	return all
 }
 
-// PlacedPrefixes returns the KnownPrefixes of hosts as they were completed for one flow, if any was.
-// They add no divergences, as the link alone decides among the addresses that are made up.
-func (n *Network) PlacedPrefixes(t *wiring.Topology) []netip.Prefix {
+// prefixesOf returns each prefix of some wired hosts once.
+func prefixesOf(w *wiring.Wiring) []netip.Prefix {
 	var all prefixCollector
-	if t.Wiring != n.Wiring {
-		for _, h := range t.Hosts {
-			all.gather(reflect.ValueOf(h.Host).Elem())
-		}
+	for _, h := range w.Hosts {
+		all.gather(reflect.ValueOf(h.Host).Elem())
 	}
-	return all
+	slices.SortFunc(all, netip.Prefix.Compare)
+	return slices.Compact(all)
 }
 
 // SpecialRanges are the addresses that the code itself knows, in groups that it treats alike.

@@ -175,7 +175,7 @@ func (pl *placer) becomeGateway() {
 	}
 	why := fmt.Sprintf("%s's addresses were not pasted; it is taken to be the sender's gateway, %s.", pl.host.Name, pl.gateway.Addr())
 	at := model.Inferred.Because("own address", why)
-	pl.path.Rely(at)
+	pl.relied = append(pl.relied, at)
 	pl.link(subnet, name, candidates, at)
 	implied.AddAddress(pl.host, pl.host.Interface(name), model.Address{At: at, Prefix: pl.gateway})
 }

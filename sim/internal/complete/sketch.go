@@ -13,9 +13,8 @@ import (
 )
 
 // giveAddresses makes up the least network that a host without addresses needs to take part in the flow.
-func (pl *placer) giveAddresses(sends bool, owned func(netip.Addr) bool) {
-	h := pl.host
-	role, own := pl.role(sends, owned), pl.Self
+func (pl *placer) giveAddresses(role string) {
+	h, own := pl.host, pl.Self
 	switch {
 	case role == Destination:
 		own = pl.To

@@ -25,5 +25,6 @@ func New(w *model.World) *Network {
 // A wire is the kernel.Wire of one trace.
 type wire struct {
 	*wiring.Topology
-	world *model.World
+	placed *complete.Placement
+	world  *model.World
 }

@@ -36,7 +36,7 @@ func (n *Network) host(name string) *kernel.Host {
 func (n *Network) everyWay(run func(*kernel.Trip, *wire)) *Result {
 	ends := &tally{space: choice.NewSpace(nil)}
 	ends.space.Explore(choice.Certain(), func(path *choice.Path) {
-		s := &wire{n.Wiring.Start(), n.World}
+		s := &wire{Topology: n.Wiring.Start(), world: n.World}
 		t := kernel.Trip{Inquiry: &netfilter.Inquiry{}, Wire: s}.Resume(&kernel.Progress{}, path)
 		run(t, s)
 		ends.add(&t.Progress, path.Weight)

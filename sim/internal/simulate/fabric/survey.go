@@ -7,7 +7,6 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/complete"
-	"github.com/whydrop/whydrop/sim/internal/complete/wiring"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/kernel"
@@ -143,7 +142,9 @@ func (s *Surveyor) trace(survey *choice.Survey, f Flow) (flowset.Map, error) {
 			p.Names(f.SrcPort, port)
 			p.Names(f.DstPort, port)
 		}
-		s.agreeOnPlacement(p, trip.Wire.(*wire).Topology)
+		if placed := trip.Wire.(*wire).placed; placed != nil {
+			s.agreeOnPlacement(p, placed)
+		}
 		exchange(trip, sender, func(end *kernel.Progress, w choice.Weight) {
 			fate := fateOf(end, f, survey)
 			ending := s.Relabel(survey.Flows(w), func(l flowset.Label) flowset.Label { return s.labelOf(fate.with(survey.Remarks(l))) })
@@ -169,8 +170,8 @@ func (s *Surveyor) trace(survey *choice.Survey, f Flow) (flowset.Map, error) {
 }
 
 // agreeOnPlacement defers the flows that what was made up for the example would tell from it. A spare address gives way to any flow's.
-func (s *Surveyor) agreeOnPlacement(p *choice.Path, topology *wiring.Topology) {
-	for _, mark := range s.network.PlacedPrefixes(topology) {
+func (s *Surveyor) agreeOnPlacement(p *choice.Path, placed *complete.Placement) {
+	for _, mark := range placed.Prefixes() {
 		_, isExamples := p.Survey.Variable(false, model.AddrValue(mark.Addr()))
 		isExample := mark.IsSingleIP() && (isExamples || complete.IsSpare(mark.Addr()))
 		if s.classes.known[mark] || model.FamilyOf(mark.Addr()) != s.Family || isExample {

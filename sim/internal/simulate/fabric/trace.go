@@ -86,11 +86,11 @@ func loopError(rule *model.Rule) error {
 
 // begin completes the network for a flow, and returns the trip that each of its packets starts from.
 func (n *Network) begin(p *choice.Path, f Flow, inquiry *netfilter.Inquiry) (kernel.Trip, *kernel.Host, error) {
-	topology, sender, err := n.ForFlow(p, f.Hints)
+	topology, placed, sender, err := n.ForFlow(p, f.Hints)
 	if err != nil {
 		return kernel.Trip{}, nil, err
 	}
-	trip := kernel.Trip{Path: p, Inquiry: inquiry, Wire: &wire{topology, n.World}, Request: requestOf(f, cmp.Or(f.SrcPort, usualFreePort))}
+	trip := kernel.Trip{Path: p, Inquiry: inquiry, Wire: &wire{topology, placed, n.World}, Request: requestOf(f, cmp.Or(f.SrcPort, usualFreePort))}
 	trip.Request.Dst = topology.To
 	if p.Survey != nil {
 		for _, h := range topology.Hosts {

@@ -5,6 +5,7 @@ package kernel
 
 import (
 	"net/netip"
+	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/netfilter"
@@ -29,11 +30,17 @@ type vlanID struct {
 	id     uint16
 }
 
+// bareHooks are those of every machine with no dump.
+var bareHooks = sync.OnceValue(func() hookTable { return hooksOf(&model.Host{}) })
+
 // NewHost prepares a host that package complete has completed.
 func NewHost(m *model.Host) *Host {
 	h := &Host{
-		Host: m, Router: route.New(m), hooks: hooksOf(m), pasted: netfilter.IndexConnections(m.Connections),
+		Host: m, Router: route.New(m), hooks: bareHooks(), pasted: netfilter.IndexConnections(m.Connections),
 		below: map[string][]*model.Interface{}, vlans: map[vlanID]*model.Interface{},
+	}
+	if !m.Undumped {
+		h.hooks = hooksOf(m)
 	}
 	for _, dev := range m.Interfaces {
 		if dev.Master != "" {
