@@ -5,12 +5,14 @@ import (
 	"slices"
 )
 
-// An ExpectedPort is what configuration suggests, or a search shows, of ports whose sockets were not pasted.
+// An ExpectedPort is what configuration suggests, a search shows or a server tells, of ports whose sockets were not pasted.
 type ExpectedPort struct {
 	At          Span
 	Proto       Proto  // zero is any
 	First, Last uint16 // zero is any
 	Loopback    bool   // it holds only for a loopback address
+	Outside     bool   // or only for any other
+	Told        bool   // by the server or its manager
 	// Listens is On or Off for what is taken, and NotShown where it is as likely one as the other.
 	Listens Tristate
 	Why     string // a clause that says why nothing may listen
@@ -29,7 +31,7 @@ func (h *Host) ExpectedAt(proto Proto, at netip.AddrPort) *ExpectedPort {
 	for _, e := range h.Expectations() {
 		hasPort := e.First == 0 || e.First <= at.Port() && at.Port() <= e.Last
 		hasProto := e.Proto == 0 || e.Proto == proto
-		if hasPort && hasProto && (!e.Loopback || at.Addr().IsLoopback()) {
+		if hasPort && hasProto && (!e.Loopback && !at.Addr().IsLoopback() || !e.Outside && at.Addr().IsLoopback()) {
 			return new(e)
 		}
 	}

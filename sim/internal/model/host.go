@@ -93,7 +93,8 @@ type Host struct {
 	IPSets      map[string]*Set
 	Sockets     []Socket
 	Expected    []ExpectedPort // replace it; never change one
-	Searched    []ExpectedPort // likewise: the ports that a listing was narrowed to, and of which Sockets has every listener
+	Searched    []ExpectedPort // likewise: ports that a listing was narrowed to, of which Sockets has every listener; then those Told of
+	Absent      []AbsentRule   // likewise
 	IPVS        []VirtualService
 	Connections []Connection // replace it; never change one
 	// Sysctls has the names that sysctl prints: dots between parts, and "/" for a dot in an interface's name.
@@ -109,6 +110,13 @@ type Host struct {
 	Managers map[string]Manager
 
 	interfaceIndex map[string]int
+}
+
+// An AbsentRule is one that the host was asked for, and does not have.
+type AbsentRule struct {
+	Rule
+	Family Family
+	Hook   Hook // zero in a chain of the user's
 }
 
 // A DownTunnel is configured and was not brought up, so nothing leads to the private addresses in it.

@@ -4,6 +4,7 @@ package usual
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 
 	"github.com/whydrop/whydrop/sim/internal/choice"
@@ -41,6 +42,9 @@ func Listener(h *model.Host, proto model.Proto, at netip.AddrPort) model.Guess {
 		g.Answer = "no"
 	case e != nil && e.Listens == model.NotShown:
 		g.Answer, g.Answers, g.At = "", choice.NoYes, e.At
+		if e.Told {
+			g.Unknown = fmt.Sprintf("whether anything on %s listens on %s, as %s (%s)", h.Name, g.Subject, e.Why, e.At)
+		}
 	}
 	return g
 }

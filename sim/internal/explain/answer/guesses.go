@@ -24,6 +24,7 @@ func (t *tracedFlow) listGuesses() (all guess.List) {
 		for _, f := range t.faults() {
 			all.Add(doubting(f.At, f.Doubt))
 		}
+		all.Add(guess.Unheeded(n.Hosts, n.World.Cluster.Sockets, t.allSteps())...)
 	}
 	all.Add(t.ofEnds...)
 	all = append(all, guess.Of(n, t.Flow, t.traced)...)

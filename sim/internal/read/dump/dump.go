@@ -27,8 +27,10 @@ type Block struct {
 	// Command is the words of the command that printed the lines, without sudo and the like, or nil if the paste does not show it.
 	Command   []string
 	CommandAt model.Span
-	// After is the words of the command that an error message follows. Unlike Command, they never enter an export.
+	// After is the words of the command that the lines follow, whatever it prints. Unlike Command, they never enter an export.
 	After []string
+	// Outdated says that a later command may have changed what the lines show: one that is not followed, or by its format's OutdatedBy.
+	Outdated bool
 	// Filtered says that the output went through grep, head or the like, so lines may be missing anywhere.
 	Filtered bool
 	// Sought holds those texts that grep looked for which the format Seeks, if that was the only filter.
@@ -56,6 +58,10 @@ type Format struct {
 	Prints func(command []string) bool
 	// Seeks, if set, reports whether the reader can tell what a grep for a text has left out. Such a text may enter an export.
 	Seeks func(text string) bool
+	// OutdatedBy, if set, reports whether a command that is followed may undo what the format shows.
+	OutdatedBy func(command []string) bool
+	// Excerpt says that its lines stand among other output, which is not read.
+	Excerpt bool
 	// Claims, if set, reports whether a file's name says that it is of this format, whatever else could read it.
 	Claims func(name string) bool
 	// Extent returns how many of the block's leading lines are a dump of this format, or 0. It is asked at every line of prose,

@@ -38,7 +38,7 @@ const (
 	addressing                     // its interfaces and routes, which tell it from other hosts
 	hostState                      // anything else about a host
 	cluster                        // a cluster or a cloud, whichever machine listed it
-	observation                    // what was seen of packets: logs, captures and error messages
+	observation                    // what was seen of packets: logs, captures and programs' messages
 )
 
 type format struct {
@@ -49,13 +49,13 @@ type format struct {
 // formats lists every reader. Where two take the same line, the one that takes more wins, and then the earlier.
 var formats = sync.OnceValue(func() []*format {
 	return slices.Concat(
-		about(hostState, ebtables.Formats()),
+		about(hostState, ebtables.Formats(), iptables.Checks()),
 		about(firewall, iptables.Formats(), nft.Formats(), ipset.Formats(), ufw.Formats(), firewalld.Formats()),
 		about(addressing, iproute.Formats(), nettools.Formats()),
 		about(hostState, sockets.Formats(), sysctl.Formats(), ipvs.Formats(), wireguard.Formats(), conntrack.Formats(),
 			netconfig.Formats()),
 		about(hostState, uci.Formats(), docker.Formats()),
-		about(observation, evidence.Formats()),
+		about(observation, evidence.Formats(), sockets.Messages()),
 		about(cluster, aws.Formats(), gcloud.Formats(), kubectl.Formats()),
 		about(hostState, foreign.OnHosts()),
 		about(cluster, foreign.InClouds()),
@@ -137,5 +137,8 @@ func finish(t *dump.Target) {
 	nft.Reconcile(t)
 	ebtables.Reconcile(t)
 	foreign.Settle(t)
+	if len(t.Host.Tables) > 0 && !t.Host.RulesFromFile { // a dump says more than `iptables -C`
+		t.Host.Absent = nil
+	}
 	registry.Tools.Load(t)
 }

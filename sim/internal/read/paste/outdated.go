@@ -22,20 +22,29 @@ func actsUnseen(p shell.Pipeline) bool {
 	return !listing.Among(words[0], "systemctl service") || !slices.Contains(words, "status")
 }
 
-// outdate takes back what earlier lines show a host to lack, after a command that may have brought it: a listener, or a route.
+// outdate takes back what earlier lines show a host to lack, after a command that may have brought it: a listener, a route, a link.
 func (s *scanner) outdate(p shell.Pipeline) {
 	const looked = 200
-	if !actsUnseen(p) {
+	unseen := actsUnseen(p)
+	if !unseen && !s.mayBeOutdated {
 		return
 	}
 	host := s.session.whoRuns(p.Commands[0].Inside)
 	for _, earlier := range s.pieces[max(0, len(s.pieces)-looked):] {
-		if earlier.change == nil {
-			if earlier.speaker.name == host.name && len(earlier.block.Lines) == 0 {
-				earlier.block.Sought = nil
+		switch b := &earlier.block; {
+		case earlier.change == nil && earlier.speaker.name == host.name:
+			b.Outdated = b.Outdated || unseen || earlier.format.isOutdatedBy(p.Commands[0].Words)
+			if unseen && len(b.Lines) == 0 {
+				b.Sought = nil
 			}
-		} else if r := iproute.Parse(earlier.change.words); r.Object == "netns" && slices.Contains(r.Args, host.name) {
-			earlier.change.off("a later command that is not followed may give the namespace routes")
+		case earlier.change != nil && unseen:
+			if r := iproute.Parse(earlier.change.words); r.Object == "netns" && slices.Contains(r.Args, host.name) {
+				earlier.change.off("a later command that is not followed may give the namespace routes")
+			}
 		}
 	}
+}
+
+func (f *format) isOutdatedBy(command []string) bool {
+	return f.OutdatedBy != nil && len(command) > 0 && f.OutdatedBy(command)
 }

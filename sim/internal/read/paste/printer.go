@@ -88,8 +88,8 @@ func (p *printer) mayBeSilent() bool {
 		(slices.Contains(p.words, "-6") || !slices.Contains(neverSilent, p.formats[0].Name))
 }
 
-var neverSilent = []string{"iptables -S", "iptables -L", "ip addr", "ip link", "ip rule", "ifconfig", "route", "ss", "netstat",
-	"lsof", "ufw status", "kubectl get"}
+var neverSilent = []string{"iptables -S", "iptables -L", "iptables -C", "ip addr", "ip link", "ip rule", "ifconfig", "route",
+	"ss", "netstat", "lsof", "ufw status", "kubectl get"}
 
 // block returns lines as the output of the command.
 func (p *printer) block(t *text, lines []dump.Line) dump.Block {

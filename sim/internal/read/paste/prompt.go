@@ -73,7 +73,10 @@ func cutArrow(line string) (command string, ok bool) {
 		}
 	}
 	rest, ok := strings.CutPrefix(line, "➜") // oh-my-zsh: the folder, and git's branch and state
-	_, rest, _ = strings.Cut(lex.TrimIndent(rest), " ")
+	folder, rest, _ := strings.Cut(lex.TrimIndent(rest), " ")
+	if strings.HasSuffix(folder, ":") { // a line of Vite's banner
+		return "", false
+	}
 	if strings.HasPrefix(rest, "git:(") {
 		_, rest, _ = strings.Cut(rest, ") ")
 	}

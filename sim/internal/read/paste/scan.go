@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/read/dump"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/listing"
+	"github.com/whydrop/whydrop/sim/internal/read/dump/sockets"
 	"github.com/whydrop/whydrop/sim/internal/read/edit"
 	"github.com/whydrop/whydrop/sim/internal/read/lex"
 	"github.com/whydrop/whydrop/sim/internal/read/shell"
@@ -50,6 +52,8 @@ type scanner struct {
 	passedOver int
 	probe      dump.Block // reused, since every line of prose is offered to every format
 	unknown    printer    // stands for the command of a dump that has none
+
+	mayBeOutdated bool // some dump's format has an OutdatedBy
 }
 
 func scan(t *text) (*scanner, error) {
@@ -203,9 +207,10 @@ func (s *scanner) dump(i int) int {
 	n = beforeNextDump(f, lines, n)
 	p := &piece{at: s.at(i, i+n), speaker: s.session.speaker(pr.inside), format: f, block: s.probe}
 	p.block.Lines = lines[:n:n]
-	if p.isObservation() && len(s.output.printers) > 0 {
-		p.block.After = s.output.printers[0].words
+	if guest := cmp.Or(sockets.Logger(lines[0].Text), shell.LogOf(p.block.After)); guest != "" && f.Excerpt {
+		p.speaker = s.session.speaker(shell.Place{Kind: shell.Container, Name: guest})
 	}
+	p.block.Outdated = slices.ContainsFunc(s.output.changes, func(c *piece) bool { return f.isOutdatedBy(c.change.words) })
 	if !s.output.started && s.output.printers != nil {
 		p.at = s.at(s.output.line, i+n)
 	}
@@ -221,6 +226,9 @@ func (s *scanner) dump(i int) int {
 	p.standing = s.standing(pr)
 	s.unread.close(s)
 	pr.answered, s.output.started, s.output.read, s.output.last = true, true, true, p
+	if s.mayBeOutdated = s.mayBeOutdated || f.OutdatedBy != nil; f.Excerpt {
+		s.output.last = nil
+	}
 	s.pieces, s.dumps = append(s.pieces, p), s.dumps+1
 	s.story.showed()
 	if f.Commands != nil {
@@ -250,7 +258,9 @@ func (s *scanner) recognise(lines []dump.Line) (*format, int, *printer) {
 	if first := lines[0].Text; s.unknown.file == "" && strings.HasPrefix(first, "# ") && strings.Count(first, " ") <= 2 {
 		s.unknown.file = fileIn(first)
 	}
-	s.probe = s.unknown.block(s.text, lines)
+	if s.probe = s.unknown.block(s.text, lines); len(printers) > 0 {
+		s.probe.After = printers[0].words
+	}
 	f, n := longest(formats(), &s.probe)
 	return f, n, &s.unknown
 }

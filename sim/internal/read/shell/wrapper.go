@@ -131,6 +131,19 @@ func enter(words []string) (rest []string, place Place, ok bool) {
 	return nil, Place{}, false
 }
 
+// LogOf returns the container or the pod whose log a command prints, or "".
+func LogOf(words []string) string {
+	const valued = "-n --namespace -c --container --tail --since -l --selector"
+	if len(words) == 0 || words[0] != "kubectl" && !isRuntime(words[0]) {
+		return ""
+	}
+	i := slices.Index(words, "logs")
+	if rest := operands(words[i+1:], valued); i > 0 && len(rest) > 0 {
+		return path.Base(rest[0])
+	}
+	return ""
+}
+
 // named splits NAME [--] COMMAND.
 func named(words []string, kind PlaceKind) (rest []string, place Place, ok bool) {
 	if len(words) == 0 {

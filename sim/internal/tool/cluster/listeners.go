@@ -26,7 +26,13 @@ func WithListeners(w *model.World) *model.World {
 				return true
 			}
 		}
-		return false
+		// A server's log beside a cluster's dumps is of some pod, and makes no machine.
+		isLog := len(pods) > 0 && len(h.Sockets) == 0 &&
+			!slices.ContainsFunc(h.Searched, func(e model.ExpectedPort) bool { return !e.Outside })
+		if isLog {
+			taken = append(taken, model.PodSockets{Searched: h.Searched})
+		}
+		return isLog
 	})
 	if len(taken) == 0 {
 		return w
@@ -82,7 +88,7 @@ func (c *cluster) refuseUnheard(t *model.Table) {
 				}
 			}
 			for _, e := range listing.Searched {
-				if e.Proto == proto {
+				if e.Proto == proto && e.Listens == model.Off {
 					called := tool.Calls(tool.Endpoint{Proto: proto, AddrPort: netip.AddrPortFrom(addr, e.First)})
 					tool.AddRule(chain, e.At, isNew, called, refusalOf(proto))
 				}
@@ -125,6 +131,11 @@ func describeUnheard(g *tool.Glossary, s *trace.Step) string {
 	c, p := &g.World.Cluster, &s.Packet
 	pod := refusingPod(c, s)
 	text := fmt.Sprintf("nothing in pod %s listens on %s %d", pod.FullName(), p.Proto, p.DstPort)
+	for _, e := range socketsOf(c, pod, p.Proto).Searched {
+		if e.Told && e.At == s.At {
+			return text + "; " + e.Why + tool.Cite(e.At)
+		}
+	}
 	var others []model.ServicePort
 	for _, socket := range socketsOf(c, pod, p.Proto).Sockets {
 		if socket.Proto == p.Proto && socket.Port == p.DstPort && socket.Addr.IsValid() {

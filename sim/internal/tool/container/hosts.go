@@ -150,6 +150,15 @@ func expected(p docker.Port, ports docker.Range, listens model.Tristate, why str
 // expectInside says what listens in a container: its own ports, and not those that it has on the host, nor another's at localhost.
 func (b *builder) expectInside(h *model.Host, c *Container) {
 	var own, rest []model.ExpectedPort
+	for _, e := range b.host().Searched { // a banner beside the engine's dumps is of the container that has its port
+		has := func(other *Container) bool { return other.listensOn(e.Proto, e.First) }
+		if e.Outside && has(c) {
+			if e.Listens == model.Off && slices.ContainsFunc(b.Containers, func(other *Container) bool { return other != c && has(other) }) {
+				e.Listens = model.NotShown
+			}
+			own = append(own, e)
+		}
+	}
 	for _, p := range c.InnerPorts() {
 		if c.isSwapped(p) {
 			why := fmt.Sprintf("%s listens on %d unless it is told otherwise, and a port is written HOST:CONTAINER", c.Image, p.Host.First)

@@ -1,4 +1,4 @@
-// Package nettools reads what ifconfig, route, netstat -r, arp and brctl print, and applies their commands.
+// Package nettools reads what ifconfig, route, netstat -r, arp, brctl and ethtool print, and applies their commands.
 package nettools
 
 import (
@@ -18,6 +18,7 @@ func Formats() []dump.Format {
 		routes,
 		listing.Verbatim("arp", printsARP, arpGrammar, readARP),
 		listing.Verbatim("brctl show", printsBridges, bridgeGrammar, readBridges),
+		ethtool,
 	}
 }
 

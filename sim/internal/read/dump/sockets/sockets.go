@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"net/netip"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -86,7 +85,7 @@ func record(l *listing.Listing[row], v view, meaning wildcards, into *dump.Targe
 			if v.shows(&model.Socket{Proto: proto, Port: port}) {
 				why := "`" + path.Base(l.Command[0]) + "` lists no such socket"
 				none := model.ExpectedPort{At: l.Block.CommandAt, Proto: proto, First: port, Last: port, Listens: model.Off, Why: why}
-				h.Searched = append(slices.Clip(h.Searched), none)
+				h.Searched = append([]model.ExpectedPort{none}, h.Searched...) // ahead of what was only told
 			}
 		}
 	}
