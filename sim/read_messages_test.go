@@ -117,3 +117,10 @@ func TestARuleThatIsNotThereIsADoubtWhereItWouldHelp(t *testing.T) {
 		assert.Equal(t, doubted, strings.Contains(r.Summary, "lacks a rule"), text)
 	}
 }
+
+func TestABannerAloneDoesNotShowThatAnotherPortConnects(t *testing.T) {
+	n := read(t, " * Running on http://127.0.0.1:5000\n")
+	assert.Equal(t, sim.Refused, trace(t, n, "192.0.2.9 -> 192.0.2.1:5000").Verdict)
+	_, err := n.Trace(query(t, toWeb))
+	assert.ErrorContains(t, err, "no dump of a host")
+}

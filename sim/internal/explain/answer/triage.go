@@ -15,6 +15,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/prose"
 	"github.com/whydrop/whydrop/sim/internal/read/dump"
 	"github.com/whydrop/whydrop/sim/internal/read/dump/evidence"
+	"github.com/whydrop/whydrop/sim/internal/read/dump/sockets"
 	"github.com/whydrop/whydrop/sim/internal/read/flowtext"
 	"github.com/whydrop/whydrop/sim/internal/read/paste"
 	"github.com/whydrop/whydrop/sim/internal/simulate/trace"
@@ -26,10 +27,11 @@ func Triage(q api.Query) (*api.Result, error) {
 	return (&Network{found: &paste.Result{World: w}, world: w, receipt: api.Receipt{Diagnostics: []api.Diagnostic{}}}).Trace(q)
 }
 
-// hasOnlyEvidence reports whether logs and captures are all that was read. They can show that a flow is blocked, but not that it connects.
+// hasOnlyEvidence reports whether logs, captures and messages are all that was read.
+// They can show that a flow is blocked, but not that it connects.
 func (n *Network) hasOnlyEvidence() bool {
 	isDump := func(d api.Dump) bool {
-		return !slices.ContainsFunc(evidence.Formats(), func(f dump.Format) bool { return f.Name == d.Format })
+		return !slices.ContainsFunc(append(evidence.Formats(), sockets.Messages()...), func(f dump.Format) bool { return f.Name == d.Format })
 	}
 	return len(n.receipt.Commands) == 0 && len(n.receipt.Dumps) > 0 && !slices.ContainsFunc(n.receipt.Dumps, isDump)
 }
