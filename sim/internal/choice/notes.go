@@ -56,6 +56,7 @@ type Remarks struct {
 	Merged [2]Marks
 	// Inexact says that a test which no set follows was tried both ways, so that the flows may not go this way after all.
 	Inexact bool
+	Picks   Picks
 	// Known says that the flows are connections which a pasted conntrack table lists.
 	Known bool
 }
@@ -86,6 +87,7 @@ func (s *Space) Start(v *Survey) Weight {
 	v.add = v.Union(func(a, b flowset.Label) flowset.Label {
 		sum, other := v.notes[a], v.notes[b]
 		sum.when, sum.Inexact = s.apply(either, sum.when, other.when), sum.Inexact || other.Inexact
+		sum.Inexact = sum.Inexact || sum.Picks != other.Picks
 		if marks := other.Marks(); other.when != zero && marks != sum.Marks() {
 			sum.Merged = [2]Marks{sum.Merged[0] | marks[0], sum.Merged[1] | marks[1]}
 		}

@@ -22,6 +22,8 @@ type Survey struct {
 	OneByOne bool
 	// Class returns the addresses around one that the code outside rules does not tell from it.
 	Class func(model.Value) model.Range
+	// Parts divides a pool into the ranges that nothing tells apart, not even a rule. It returns nil if they are too many.
+	Parts func(model.Range) []model.Range
 	// Deferred are the flows that it turned out not to stand for, in sets that do not overlap. Rest are the others.
 	Deferred []flowset.Set
 	Rest     flowset.Set
@@ -31,7 +33,9 @@ type Survey struct {
 	hull      flowset.Box
 	variables []Variable
 	written   map[model.Value]bool
-	notes     []note // by label
+	pools     map[model.Value]model.Range
+	picked    []model.Value // the candidates that Picks number
+	notes     []note        // by label
 	labels    map[note]flowset.Label
 	add       *flowset.Op
 }

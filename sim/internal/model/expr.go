@@ -189,6 +189,19 @@ func FlagNames(flags uint8) string {
 	return strings.Join(names, ",")
 }
 
+// AddressFamily returns the family of a field that holds an address, and else zero.
+func (f Field) AddressFamily() Family {
+	switch f {
+	case IPSrc, IPDst, ARPSenderIP, ARPTargetIP, RouteNextHop4,
+		CTOrigSrc4, CTOrigDst4, CTReplySrc4, CTReplyDst4:
+		return IPv4
+	case IP6Src, IP6Dst, RouteNextHop6, CTOrigSrc6, CTOrigDst6, CTReplySrc6, CTReplyDst6:
+		return IPv6
+	default:
+		return 0
+	}
+}
+
 // Operator is the operation of a Binary.
 type Operator uint8
 

@@ -60,6 +60,7 @@ type inquiry struct {
 	everywhere  bool
 	cutShort    bool // a bound was reached, which the omits name
 	attachments []attachment
+	pools       addresses
 	omits       []string
 	sets        map[namedSetsKey][]namedSet
 	classes     map[model.Family][2]flowset.Map

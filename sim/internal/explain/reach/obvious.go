@@ -55,10 +55,34 @@ func (q *inquiry) obviousCallees(from *end) []*end {
 		if from.name == "" { // throughHosts has what a host forwards in a family of which it shows no address
 			maps.DeleteFunc(e.addrs, func(f model.Family, _ []model.Range) bool { return unshown[f] != nil })
 		}
-		e.except.join(taken)
+		e.except.join(taken).join(q.sourcePools())
 		ends = append(ends, e)
 	}
 	return ends
+}
+
+// sourcePools returns those that SNAT picks from. No machine is there, and a hash would decide each flow to them.
+func (q *inquiry) sourcePools() addresses {
+	if q.pools != nil {
+		return q.pools
+	}
+	q.pools = addresses{}
+	for _, s := range q.sides {
+		for _, h := range s.pastedHosts() {
+			for t, r := range h.Rules {
+				if n, _ := r.Action().(*model.NAT); n != nil && n.Kind == model.SNAT && !n.Prefix {
+					if pool, _ := n.Addr.(model.Range); !pool.Single() {
+						family := cmp.Or(n.Family, t.Family)
+						q.pools[family] = append(q.pools[family], pool)
+					}
+				}
+			}
+		}
+	}
+	if len(q.pools) > 0 {
+		q.omit("Flows to the addresses of an SNAT pool are left out, unless a host has them.")
+	}
+	return q.pools
 }
 
 // unnamed stands for a second interface that no rule names.
@@ -80,7 +104,7 @@ func (q *inquiry) throughHosts() (routes []route) {
 				outs = append(outs, &end{label: "another interface", device: unnamed, addrs: public().join(private()), except: addresses{}})
 			}
 			for _, out := range outs {
-				if out.except.join(callee.addrs).join(own); out.device == in.device {
+				if out.except.join(callee.addrs).join(own).join(q.sourcePools()); out.device == in.device {
 					continue
 				}
 				if out.beyond = takesAnyAddress; out.label != outside {

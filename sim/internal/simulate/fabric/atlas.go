@@ -36,6 +36,7 @@ type Fate struct {
 	Unfinished bool
 
 	inexact bool
+	picks   choice.Picks
 }
 
 // An Atlas holds the maps of surveys in one family. Their labels stand for lists of fates, so maps of several networks compare.
@@ -72,12 +73,18 @@ func (a *Atlas) Fates(l flowset.Label) []*Fate {
 }
 
 // Verdict returns the verdict that a trace gives the flows with a label.
-func (a *Atlas) Verdict(l flowset.Label) (v trace.Verdict) {
+func (a *Atlas) Verdict(l flowset.Label) trace.Verdict { return a.verdictWith(l, ^choice.Picks(0)) }
+
+// verdictWith is Verdict for those that get one of some addresses from a pool.
+func (a *Atlas) verdictWith(l flowset.Label, picks choice.Picks) (v trace.Verdict) {
 	for _, n := range a.outcomes[l] {
-		if v != "" && v != a.fates[n].Verdict {
+		switch f := a.fates[n]; {
+		case f.picks != 0 && f.picks&picks == 0:
+		case v != "" && v != f.Verdict:
 			return trace.Depends
+		default:
+			v = f.Verdict
 		}
-		v = a.fates[n].Verdict
 	}
 	return v
 }
@@ -89,14 +96,15 @@ func (a *Atlas) GiveUp(flows flowset.Set) flowset.Map {
 
 // doubtful reports whether a test that was tried both ways may have brought a verdict which the flows cannot have.
 func (a *Atlas) doubtful(l flowset.Label) bool {
-	isInexact := func(n uint32) bool { return a.fates[n].inexact }
-	return slices.ContainsFunc(a.outcomes[l], isInexact) && a.Verdict(l) == trace.Depends
+	return a.Verdict(l) == trace.Depends && slices.ContainsFunc(a.Fates(l), func(f *Fate) bool {
+		return f.inexact || f.picks != 0 && a.verdictWith(l, f.picks) != trace.Depends
+	})
 }
 
 func (a *Atlas) labelOf(f Fate) flowset.Label {
 	n, ok := a.numbers[f]
 	if !ok {
-		n, a.hasInexact = uint32(len(a.fates)), a.hasInexact || f.inexact
+		n, a.hasInexact = uint32(len(a.fates)), a.hasInexact || f.inexact || f.picks != 0
 		a.fates, a.numbers[f] = append(a.fates, new(f)), n
 	}
 	return a.labelOfAll([]uint32{n})

@@ -37,6 +37,7 @@ type Surveyor struct {
 
 	network *Network
 	classes *classes
+	edges   *edges
 	ports   []uint16 // that the user's answers name
 	traces  int
 }
@@ -112,6 +113,9 @@ func (s *Surveyor) run(t task, resolve Resolver) (fates flowset.Map, more []task
 			return fates, nil, err
 		}
 	}
+	if survey.OneByOne && s.tracesFor(t.flows, survey.Rest) > mostOneByOne {
+		*t.oneByOne = mostOneByOne
+	}
 	for _, flows := range survey.Deferred {
 		more = append(more, task{flows, t.hasPorts, t.oneByOne})
 	}
@@ -122,6 +126,17 @@ func (s *Surveyor) run(t task, resolve Resolver) (fates flowset.Map, more []task
 		fates, more = s.Drop(fates, doubtful), append(more, task{doubtful, t.hasPorts, new(0)})
 	}
 	return fates, more, nil
+}
+
+// tracesFor estimates the traces that some flows take, from the addresses that one of them did not stand for.
+func (s *Surveyor) tracesFor(flows, followed flowset.Set) float64 {
+	traces, hull := 1.0, s.Hull(followed)
+	for _, f := range []flowset.Field{flowset.Src, flowset.Dst} {
+		if followed != flowset.None && hull[f][0].Single() {
+			traces *= s.Count(s.Project(flows, f)) / s.Count(s.Project(followed, f))
+		}
+	}
+	return traces
 }
 
 func (s *Surveyor) trace(survey *choice.Survey, f Flow) (flowset.Map, error) {
@@ -142,12 +157,13 @@ func (s *Surveyor) trace(survey *choice.Survey, f Flow) (flowset.Map, error) {
 			p.Names(f.SrcPort, port)
 			p.Names(f.DstPort, port)
 		}
-		if placed := trip.Wire.(*wire).placed; placed != nil {
+		placed := trip.Wire.(*wire).placed
+		if survey.Parts = func(pool model.Range) []model.Range { return s.partsOf(pool, placed) }; placed != nil {
 			s.agreeOnPlacement(p, placed)
 		}
 		exchange(trip, sender, func(end *kernel.Progress, w choice.Weight) {
 			fate := fateOf(end, f, survey)
-			ending := s.Relabel(survey.Flows(w), func(l flowset.Label) flowset.Label { return s.labelOf(fate.with(survey.Remarks(l))) })
+			ending := s.Relabel(survey.Flows(w), func(l flowset.Label) flowset.Label { return s.labelOf(fate.with(survey, l)) })
 			if s.Add(&fates, s.union, ending); s.Watch != nil {
 				views = withViews(views, survey, end.Log, ending)
 			}
@@ -219,7 +235,11 @@ func fateOf(end *kernel.Progress, f Flow, survey *choice.Survey) Fate {
 }
 
 // with adds what the weight has kept of the way that some of the flows went.
-func (f Fate) with(r choice.Remarks) Fate {
+func (f Fate) with(survey *choice.Survey, l flowset.Label) Fate {
+	r := survey.Remarks(l)
+	if r.Picks != 0 {
+		f.Source, f.Target = survey.Pool(f.Source), survey.Pool(f.Target)
+	}
 	byLine := f.Cause == trace.ByRule || f.Cause == trace.ByPolicy || f.Cause == trace.CloudFirewall || f.Cause == trace.Unshown
 	if byLine && r.Stopped != nil {
 		f.Stopped = *r.Stopped
@@ -227,6 +247,6 @@ func (f Fate) with(r choice.Remarks) Fate {
 	if r.Allowed != nil && (f.Verdict == trace.Connected || f.Cause == trace.NoListener) {
 		f.Allowed = *r.Allowed
 	}
-	f.Marks, f.Known, f.inexact = r.Marks(), r.Known, r.Inexact
+	f.Marks, f.Known, f.inexact, f.picks = r.Marks(), r.Known, r.Inexact, r.Picks&^choice.NoChoice
 	return f
 }

@@ -139,7 +139,7 @@ func (e *evaluator) assign(op *model.Assign) ruleResult {
 		e.space.Note(choice.UnshownRules, e.Host.Name, e.table.Name)
 		return continued
 	}
-	if isPort(op.Field) || addressFamily(op.Field) != 0 {
+	if isPort(op.Field) || op.Field.AddressFamily() != 0 {
 		e.stores(op.Value, isPort(op.Field), v)
 	} else {
 		e.pin(op.Value)

@@ -68,7 +68,7 @@ func describeValue(x model.Expr, v model.Value) string {
 }
 
 func describeField(f model.Field, v model.Value) string {
-	if family := addressFamily(f); family != 0 {
+	if family := f.AddressFamily(); family != 0 {
 		return v.Addr(family).String()
 	}
 	switch f {

@@ -153,8 +153,8 @@ func (e *evaluator) registers(x model.Expr, key []model.Value) ([]byte, bool) {
 	for i, part := range parts {
 		f, _ := part.(model.Field)
 		switch {
-		case addressFamily(f) != 0:
-			b = append(b, key[i].Addr(addressFamily(f)).AsSlice()...)
+		case f.AddressFamily() != 0:
+			b = append(b, key[i].Addr(f.AddressFamily()).AsSlice()...)
 		case isPort(f) && len(parts) > 1:
 			b = append(binary.BigEndian.AppendUint16(b, uint16(key[i].Lo)), 0, 0)
 		default:

@@ -189,7 +189,7 @@ func (e *evaluator) connection(f model.Field) (model.Value, bool) {
 		return number(max(e.State, model.StateInvalid)), true
 	}
 	c := &e.Conn
-	if family := addressFamily(f); !e.Tracked() || family != 0 && family != e.Family() {
+	if family := f.AddressFamily(); !e.Tracked() || family != 0 && family != e.Family() {
 		return model.Value{}, false
 	}
 	switch f {
@@ -237,19 +237,6 @@ func destinationPort(t model.Tuple, echo packet.Message) model.Value {
 		return number(int(echo.Type6) << 8)
 	default:
 		return number(t.DstPort)
-	}
-}
-
-// addressFamily returns the family of the address that a field holds, or zero if it holds none.
-func addressFamily(f model.Field) model.Family {
-	switch f {
-	case model.IPSrc, model.IPDst, model.ARPSenderIP, model.ARPTargetIP, model.RouteNextHop4,
-		model.CTOrigSrc4, model.CTOrigDst4, model.CTReplySrc4, model.CTReplyDst4:
-		return model.IPv4
-	case model.IP6Src, model.IP6Dst, model.RouteNextHop6, model.CTOrigSrc6, model.CTOrigDst6, model.CTReplySrc6, model.CTReplyDst6:
-		return model.IPv6
-	default:
-		return 0
 	}
 }
 

@@ -113,7 +113,7 @@ func (e *evaluator) anyOfFlows(tests []model.Op) (union flowset.Set, varies bool
 		switch {
 		case ok:
 			union, varies = e.survey.Or(union, set), true
-		case !isPort(f) && addressFamily(f) == 0 || e.match(m):
+		case !isPort(f) && f.AddressFamily() == 0 || e.match(m):
 			return union, false
 		}
 	}

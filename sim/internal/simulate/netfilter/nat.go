@@ -123,7 +123,6 @@ func (e *evaluator) choose(n *model.NAT, side Side, to binding) model.Tuple {
 		*addr = to.addrs.Min.Addr(e.Family())
 	case side == DestinationSide || n.Random || !e.addressIn(*addr, to.addrs):
 		*addr = e.pickAddr(to.addrs, current)
-		e.path.Writes(false, model.AddrValue(*addr))
 	}
 	switch {
 	case !e.HasPorts():
@@ -144,20 +143,16 @@ func (t *Conntrack) taken(tuple model.Tuple, zone [2]uint16) bool {
 	return found
 }
 
-// mostPooled bounds the addresses of a pool that a survey tries one by one.
-const mostPooled = 256
-
 // pickAddr is find_best_ips_proto: a hash of the ends, with no secret in it, so a client always gets the same address.
 func (e *evaluator) pickAddr(addrs model.Range, t model.Tuple) netip.Addr {
 	ends := model.Concat{model.IPSrc, model.IPDst, model.IP6Src, model.IP6Dst}
-	switch others := addrs.Max.Minus(addrs.Min); {
-	case !e.varies(ends):
-	case others.Compare(number(mostPooled)) >= 0:
-		e.pin(ends)
-	default:
-		if i, tried := e.either(int(others.Lo)+1, ends); tried {
-			return addrs.Min.Plus(number(i)).Addr(e.Family())
+	if e.varies(ends) && !e.survey.Narrow && !e.survey.OneByOne {
+		if addr, ok := e.path.FromPool(addrs); ok {
+			return addr.Addr(e.Family())
 		}
+	}
+	if e.varies(ends) {
+		e.pin(ends)
 	}
 	var src [16]byte
 	copy(src[:], t.Src.AsSlice())
@@ -165,6 +160,7 @@ func (e *evaluator) pickAddr(addrs model.Range, t model.Tuple) netip.Addr {
 	hash := jhash(src[:], word(dst[len(dst)-4:]))
 	picked := addrs.Min
 	picked.Lo += uint64(hash) * uint64(uint32(addrs.Max.Lo-addrs.Min.Lo)+1) >> 32
+	e.path.Writes(false, picked)
 	return picked.Addr(model.FamilyOf(t.Dst))
 }
 

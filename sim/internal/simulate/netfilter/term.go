@@ -71,7 +71,7 @@ func (e *evaluator) varies(x model.Expr) bool {
 }
 
 func (e *evaluator) fieldTerm(f model.Field) (term, dependence) {
-	family := addressFamily(f)
+	family := f.AddressFamily()
 	if family == 0 && (!isPort(f) || e.IsICMP() && !f.IsConntrack()) {
 		return term{}, constant
 	}
