@@ -106,6 +106,24 @@ func TestAChangeToALoggedFlowIsAsSureAsItsLog(t *testing.T) {
 	}
 }
 
+func TestALoggedBanEndsWithTheEditThatLiftsIt(t *testing.T) {
+	n := read(t, filter("ACCEPT", "-m set --match-set banned src -j DROP")+card+"$ dmesg\nTRACE: filter:INPUT:rule:1 "+loggedWeb)
+	for command, verdict := range map[string]sim.Verdict{
+		"ipset del banned 192.0.2.9": sim.Depends, // a subnet that holds it may be a member too
+		"ipset flush banned":         sim.Connected, "ipset flush": sim.Connected, "iptables -D INPUT 1": sim.Connected,
+	} {
+		changed, err := n.Apply(sim.Edit{Command: command})
+		require.NoError(t, err)
+		assert.Equal(t, verdict, trace(t, changed, toWeb).Verdict, command)
+	}
+	n = read(t, card+"$ nft -t list ruleset\ntable ip f {\n set s {\n type ipv4_addr\n }\n chain in {\n type filter hook input priority 0;\n"+
+		" ip saddr @s drop\n }\n}\n"+"$ dmesg\nTRACE: f:in:rule:1 "+loggedWeb)
+	require.Equal(t, sim.Timeout, trace(t, n, toWeb).Verdict)
+	changed, err := n.Apply(sim.Edit{Command: "nft delete element ip f s { 192.0.2.9 }"})
+	require.NoError(t, err)
+	assert.NotEqual(t, sim.Timeout, trace(t, changed, toWeb).Verdict)
+}
+
 func TestACaptureRulesSuspectsOut(t *testing.T) {
 	for seen, c := range map[string]struct{ first, gone string }{
 		tcpdumpWeb + capturedSYN:                           {"iptables", "fabric"},

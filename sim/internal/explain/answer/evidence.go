@@ -1,9 +1,11 @@
 package answer
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
+	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/complete"
 	"github.com/whydrop/whydrop/sim/internal/explain/diagnose"
 	"github.com/whydrop/whydrop/sim/internal/explain/narrate"
@@ -50,6 +52,9 @@ func (t *tracedFlow) keepSettled(assume map[string]string) {
 	was.heedSightings(assume)
 	flow, settled := t.Flow, []string(nil)
 	for _, q := range t.traced.Questions {
+		if q.Kind == choice.SetMember && !slices.Equal(partialSets(t.world), partialSets(was.world)) {
+			continue
+		}
 		if answer := was.Flow.Assume[q.ID()]; slices.Contains(was.settled, q.ID()) && slices.Contains(q.Answers, answer) {
 			flow, settled = flow.Assuming(q.ID(), answer), append(settled, q.ID())
 		}
@@ -60,6 +65,24 @@ func (t *tracedFlow) keepSettled(assume map[string]string) {
 	if r, err := t.started().fabric.Trace(flow); err == nil {
 		t.Flow, t.traced, t.settled = flow, r, settled
 	}
+}
+
+// partialSets returns the sets of which only some members are known. An edit of one makes a copy.
+func partialSets(w *model.World) (sets []*model.Set) {
+	add := func(named map[string]*model.Set) {
+		for _, name := range slices.Sorted(maps.Keys(named)) {
+			if named[name].Partial {
+				sets = append(sets, named[name])
+			}
+		}
+	}
+	for _, h := range w.Hosts {
+		add(h.IPSets)
+		for _, t := range h.Tables {
+			add(t.Sets)
+		}
+	}
+	return sets
 }
 
 // asLogged returns what a changed network has for its logged one.

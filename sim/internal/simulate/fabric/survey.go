@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"cmp"
+	"math"
 	"net/netip"
 	"slices"
 
@@ -14,10 +15,12 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/simulate/trace"
 )
 
-// The bounds on a Surveyor: its traces, and those among them that are for a single address or port as no set follows a test of it.
+// The bounds on a Surveyor: its traces, those among them that are for a single address or port as no set follows a test of it,
+// and those that are begun again with fewer ports.
 const (
 	MostTraces   = 250_000
 	mostOneByOne = 4096
+	mostHalved   = 16
 )
 
 // A Surveyor finds the fates of whole sets of flows through one network, by the code that traces one.
@@ -35,11 +38,11 @@ type Surveyor struct {
 	// Limit is MostTraces unless the caller lowers it.
 	Limit int
 
-	network *Network
-	classes *classes
-	edges   *edges
-	ports   []uint16 // that the user's answers name
-	traces  int
+	network        *Network
+	classes        *classes
+	edges          *edges
+	ports          []uint16 // that the user's answers name
+	traces, halved int
 }
 
 // Surveyor returns one whose maps go into an atlas. Assume is that of the flows that it will be given,
@@ -177,12 +180,27 @@ func (s *Surveyor) trace(survey *choice.Survey, f Flow) (flowset.Map, error) {
 		return flowset.None, loopError(inquiry.Loop)
 	case refused:
 		return flowset.None, nil
+	case space.Exhausted() && s.halve(survey):
+		return flowset.None, nil
 	case space.Exhausted():
 		return s.GiveUp(survey.Rest), nil
 	case len(survey.Deferred) == 0:
 		return s.Keep(s.Total(&fates, s.union), s.Range(flowset.Dst, survey.Bounds(flowset.Dst))), nil
 	}
 	return s.Keep(s.Total(&fates, s.union), survey.Rest), nil
+}
+
+// halve defers the flows of a survey that had too many cases in two parts, by port. Rules name the low ones most.
+func (s *Surveyor) halve(survey *choice.Survey) bool {
+	_, hasPorts := survey.Variable(true, survey.Example[flowset.DstPort])
+	ports := s.Hull(survey.Rest)[flowset.DstPort][0]
+	if !hasPorts || ports.Single() || s.halved == mostHalved {
+		return false
+	}
+	s.halved++
+	low := s.Range(flowset.DstPort, model.Between(1, uint64(math.Sqrt(float64(ports.Min.Lo*ports.Max.Lo)))))
+	survey.Deferred = append(survey.Deferred, s.Keep(survey.Rest, low), s.Drop(survey.Rest, low))
+	return true
 }
 
 // agreeOnPlacement defers the flows that what was made up for the example would tell from it. A spare address gives way to any flow's.

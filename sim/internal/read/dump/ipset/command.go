@@ -45,12 +45,19 @@ func apply(c dump.Command, to *dump.Target) error {
 	if in.verb == "create" {
 		return create(c.At, in, h)
 	}
+	if in.verb == "flush" && !h.Shown.Has(model.ShownIPSets) {
+		for name, family := range setsInUse(h) {
+			if h.IPSets[name] == nil && (len(in.operands) == 0 || in.operands[0] == name) {
+				h.AddIPSet(guessSet(c.At, name, model.Everywhere(family).String()))
+			}
+		}
+	}
 	if len(in.operands) == 0 {
 		return empty(in.verb, slices.Sorted(maps.Keys(h.IPSets)), h)
 	}
 	name := in.operands[0]
 	s := h.IPSets[name]
-	if s == nil && in.verb == "add" && !h.Shown.Has(model.ShownIPSets) {
+	if s == nil && (in.verb == "add" || in.verb == "del" && inUse(h, name)) && !h.Shown.Has(model.ShownIPSets) {
 		s = guessSet(c.At, name, in.operands[1])
 	}
 	if s == nil {
@@ -180,23 +187,20 @@ func inList(h *model.Host, name string) bool {
 	return false
 }
 
-// inUse reports whether a rule refers to a set.
-func inUse(h *model.Host, name string) bool {
-	refers := func(c model.Clause) bool {
-		switch op := c.Op.(type) {
-		case *model.IPSetMatch:
-			return op.Name == name
-		case *model.IPSetUpdate:
-			return op.Name == name
-		}
-		return false
-	}
-	for _, t := range h.Tables {
-		for _, c := range t.Chains {
-			if slices.ContainsFunc(c.Rules, func(r model.Rule) bool { return slices.ContainsFunc(r.Clauses, refers) }) {
-				return true
+func inUse(h *model.Host, name string) bool { return setsInUse(h)[name] != 0 }
+
+// setsInUse returns the names that rules refer to, with the family of such a rule.
+func setsInUse(h *model.Host) map[string]model.Family {
+	used := map[string]model.Family{}
+	for t, r := range h.Rules {
+		for _, c := range r.Clauses {
+			switch op := c.Op.(type) {
+			case *model.IPSetMatch:
+				used[op.Name] = t.Family
+			case *model.IPSetUpdate:
+				used[op.Name] = t.Family
 			}
 		}
 	}
-	return false
+	return used
 }
