@@ -83,7 +83,8 @@ func changedFrom(t *testing.T, n *sim.Network, rules, rule string) map[string]*s
 	require.NoError(t, err)
 	later, err := n.Later(sim.Input{Files: []sim.File{{Name: "a.txt", Text: with(rules, "COMMIT", rule+"\nCOMMIT")}}})
 	require.NoError(t, err)
-	input, before := n.Input(), rules[:strings.Index(rules, "COMMIT")]
+	before, _, _ := strings.Cut(rules, "COMMIT")
+	input := n.Input()
 	input.LineEdits = []sim.LineEdit{{Place: sim.Place{File: "a.txt", Line: strings.Count(before, "\n") + 1}, Text: rule + "\nCOMMIT"}}
 	retyped, err := sim.Read(input)
 	require.NoError(t, err)
