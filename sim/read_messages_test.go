@@ -35,7 +35,8 @@ func TestAServersMessagesSayWhetherItListens(t *testing.T) {
 		"Server running at http://127.0.0.1:80/\n":    sim.Depends,
 		"$ flask run -h 0.0.0.0\n" + flaskOnLoopback:  sim.Depends,
 		flaskOnLoopback + "$ systemctl restart app\n": sim.Depends,
-		failed: sim.Depends,
+		failed:                     sim.Depends,
+		with(failed, " - ", " – "): sim.Depends,
 		"$ systemctl is-active apache2\ninactive\n": sim.Depends,
 
 		flaskOnAll: sim.Connected,

@@ -17,7 +17,7 @@ var usualPorts = [...]struct{ units, ports string }{
 }
 
 var (
-	unitHeading = lex.Lazily(`^\s*(?:\S+ )?([a-z][a-z\d-]*?)(?:-[\d.]+|@\S+)?\.service(?: - |$| (Active: ))`)
+	unitHeading = lex.Lazily(`^\s*(?:\S+ )?([a-z][a-z\d-]*?)(?:-[\d.]+|@\S+)?\.service(?: \pP+ |$| (Active: ))`)
 	unitState   = lex.Lazily(`(?:^\s*|Active: )(active|inactive|failed|activating)(?: \(|$)`)
 )
 
