@@ -117,6 +117,9 @@ func TestALoggedBanEndsWithTheEditThatLiftsIt(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, verdict, trace(t, changed, toWeb).Verdict, command)
 	}
+	added, err := n.Apply(sim.Edit{Command: "ipset add banned 192.0.2.77"})
+	require.NoError(t, err)
+	assert.Equal(t, sim.Timeout, trace(t, added, toWeb).Verdict, "another's ban lifts none")
 	n = read(t, card+"$ nft -t list ruleset\ntable ip f {\n set s {\n type ipv4_addr\n }\n chain in {\n type filter hook input priority 0;\n"+
 		" ip saddr @s drop\n }\n}\n"+"$ dmesg\nTRACE: f:in:rule:1 "+loggedWeb)
 	require.Equal(t, sim.Timeout, trace(t, n, toWeb).Verdict)
@@ -266,5 +269,16 @@ func TestLogsAloneShowWhatIsBlockedAndNothingOpen(t *testing.T) {
 		assert.Contains(t, reach(t, n, scope).Summary, "cannot show what is open")
 		_, err := n.Reach(sim.Scope{}, nil)
 		assert.ErrorContains(t, err, "add a host's")
+		_, err = n.Diff(read(t, filter("DROP")), scope, nil)
+		assert.ErrorContains(t, err, "add a host's")
 	}
+}
+
+func TestALogOfOnePortSaysNoMoreOfAnotherThanItsTraceDoes(t *testing.T) {
+	rules := "$ iptables-save\n*nat\n:PREROUTING ACCEPT [0:0]\n" +
+		"-A PREROUTING -i eth1 -p tcp --dport 81 -m set --match-set b src -j REDIRECT --to-ports 80\nCOMMIT\n" +
+		with(filter("DROP", "-i eth2 -p tcp -j REJECT"), "COMMIT", "-A FORWARD -j ACCEPT\nCOMMIT")
+	n := read(t, rules+"$ dmesg\nseen "+with(loggedWeb, "OUT=", "OUT=eth0"))
+	given := []sim.Flow{query(t, toWeb).Flow, query(t, "192.0.2.9 -> 192.0.2.1:81").Flow}
+	assert.NoError(t, probe.Reach(n, sim.Scope{From: "192.0.2.9", To: "192.0.2.1"}, rand.New(rand.NewPCG(1, 1)), 8, given...))
 }

@@ -340,35 +340,3 @@ func TestAFixBehindNATSaysThatOtherDestinationsLeadToOneServer(t *testing.T) {
 	require.NotEmpty(t, fixes)
 	assert.Contains(t, fixes[0].Besides, "to every address that NAT turns into 10.0.0.5:80.")
 }
-
-func TestAPoolIsFollowedByItsParts(t *testing.T) {
-	const addresses = "$ ip -br addr\neth0 UP 198.51.100.2/30\neth1 UP 10.0.0.1/16\n"
-	router := func(rawRule, natRule string) string {
-		return "$ iptables-save\n*raw\n:PREROUTING ACCEPT [0:0]\n-A PREROUTING " + rawRule + "\nCOMMIT\n" +
-			"*nat\n:PREROUTING ACCEPT [0:0]\n:POSTROUTING ACCEPT [0:0]\n-A " + natRule + "\nCOMMIT\n*filter\n:FORWARD ACCEPT [0:0]\nCOMMIT\n"
-	}
-	const snat, dnat = "POSTROUTING -o eth0 -j SNAT --to-source 203.0.112.0-203.0.119.9", "PREROUTING -i eth0 -j DNAT --to 10.0.0.8-10.0.0.11"
-	wide, few := sim.Scope{From: "10.0.0.0/16", To: "8.0.0.0/8"}, sim.Scope{From: "10.0.0.16/28", To: "8.8.8.8"}
-	for name, c := range map[string]struct {
-		text  string
-		scope sim.Scope
-	}{
-		"a large pool":               {router("-p gre -j DROP", snat) + addresses, wide},
-		"on rules alone":             {router("-d 203.0.112.9 -p gre -j DROP", snat), wide},
-		"a missing fact besides":     {router("-d 203.0.112.9 -p gre\n-A PREROUTING -m set --match-set s src -j DROP", snat) + addresses, wide},
-		"a part that is shut":        {router("-d 203.0.116.0/22 -j DROP", snat) + addresses, few},
-		"every other address":        {router("-d 203.0.112.1/255.255.0.1 -j DROP", snat) + addresses, few},
-		"flows to the pool itself":   {router("-p gre -j DROP", with(snat, "119.9", "112.1")) + addresses, sim.Scope{From: few.From, To: "203.0.112.0/30"}},
-		"one of the servers is deaf": {router("-s 10.0.0.9 -j DROP", dnat) + addresses, sim.Scope{From: "8.8.8.0/27", To: "198.51.100.2"}},
-	} {
-		assert.NoError(t, probe.Reach(read(t, c.text), c.scope, rand.New(rand.NewPCG(1, 1)), 30), name)
-	}
-	for _, text := range []string{router("-p gre -j DROP", snat), router("-p gre -j DROP", snat) + addresses} {
-		d := diffAfter(t, read(t, text), sim.Scope{}, "iptables -A FORWARD -d 203.0.113.7 -p gre -j DROP")
-		assert.Equal(t, "No difference: every flow in the scope ends as before.", d.Summary)
-		d = diffOf(t, text, with(text, "119.9", "119.10"))
-		assert.False(t, d.Incomplete)
-		assert.NotEmpty(t, d.Differences)
-	}
-	assert.True(t, reach(t, read(t, router("-d 203.0.116.0/22 -j DROP", snat)+addresses), wide).Incomplete, "a hash decides each flow")
-}

@@ -125,3 +125,8 @@ func TestABannerAloneDoesNotShowThatAnotherPortConnects(t *testing.T) {
 	_, err := n.Trace(query(t, toWeb))
 	assert.ErrorContains(t, err, "no dump of a host")
 }
+
+func TestThePortOfAServerThatIsDownIsNotCalledOpen(t *testing.T) {
+	n := read(t, filter("DROP", "-p tcp -m multiport --dports 22,80 -j ACCEPT")+card+"$ systemctl is-active nginx\nfailed\n")
+	assert.Contains(t, reach(t, n, sim.Scope{}).Summary, "open: tcp 22. Perhaps open, by chance or by a missing fact: tcp 80.")
+}

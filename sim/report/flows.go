@@ -191,10 +191,13 @@ func Differences(d *sim.Diff, o Options) string {
 	for _, warning := range d.Lockouts {
 		p.headline(sim.ToneDrop, "LOCK-OUT", warning)
 	}
-	if len(d.Differences) == 0 && !d.Incomplete {
-		p.headline(sim.ToneDelivery, "SAME", d.Summary)
-	} else {
+	switch {
+	case len(d.Differences) > 0:
 		p.headline(sim.ToneDoubt, "CHANGED", d.Summary)
+	case d.Incomplete:
+		p.headline(sim.ToneDoubt, "UNDECIDED", d.Summary)
+	default:
+		p.headline(sim.ToneDelivery, "SAME", d.Summary)
 	}
 	titles := map[sim.Effect]string{
 		sim.Opens: "opens", sim.Closes: "closes", sim.Redirects: "goes elsewhere", sim.MayChange: "may change",

@@ -57,6 +57,8 @@ type Remarks struct {
 	// Inexact says that a test which no set follows was tried both ways, so that the flows may not go this way after all.
 	Inexact bool
 	Picks   Picks
+	// Down says that a message of the paste gives cause to think that nothing listens.
+	Down bool
 	// Known says that the flows are connections which a pasted conntrack table lists.
 	Known bool
 }

@@ -1,6 +1,7 @@
 package choice
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/flowset"
@@ -10,8 +11,17 @@ import (
 // Picks say which addresses of a pool some flows were tried with, by a bit for each. A flow gets only one, by a hash.
 type Picks uint64
 
-// NoChoice marks a pick that has no bit of its own: the only one, or one that is Inexact.
-const NoChoice Picks = 1 << 63
+// The picks that have no bit of their own.
+const (
+	noChoice Picks = 1 << 63 // the only one, or one that is Inexact
+	hashed   Picks = 1 << 62 // the flow's real one
+)
+
+// Choices returns the bits that stand for addresses.
+func (p Picks) Choices() Picks { return p &^ (noChoice | hashed) }
+
+// Tried reports whether an address only stands for those that the flows get.
+func (p Picks) Tried() bool { return p&^hashed != 0 }
 
 // FromPool tries an address for each part of a pool that anything tells from the others. It reports false if they are too many.
 func (p *Path) FromPool(pool model.Range) (model.Value, bool) {
@@ -49,19 +59,31 @@ func (p *Path) FromPool(pool model.Range) (model.Value, bool) {
 // notePick gives bits to the candidates of one pool. Those of two would not tell which go together.
 func (p *Path) notePick(pool model.Range, candidates []model.Value, i int) {
 	v, isChoice := p.Survey, len(candidates) > 1
-	if v.pools == nil {
-		v.pools = map[model.Value]model.Range{}
-	}
-	if v.pools[candidates[i]] = pool; isChoice && v.picked == nil && len(candidates) < 64 {
+	if v.notePool(pool, candidates[i]); isChoice && v.picked == nil && len(candidates) <= bits.OnesCount64(uint64((^Picks(0)).Choices())) {
 		v.picked = candidates
 	}
 	p.Remark(func(r *Remarks) {
-		if isChoice && r.Picks&^NoChoice == 0 && slices.Equal(v.picked, candidates) {
+		if isChoice && r.Picks.Choices() == 0 && slices.Equal(v.picked, candidates) {
 			r.Picks |= 1 << i
 		} else {
-			r.Picks, r.Inexact = r.Picks|NoChoice, r.Inexact || isChoice
+			r.Picks, r.Inexact = r.Picks|noChoice, r.Inexact || isChoice
 		}
 	})
+}
+
+// Hashes says that a flow's hash has picked an address from a pool, which is put in the packet.
+func (p *Path) Hashes(pool model.Range, addr model.Value) {
+	if p.Writes(false, addr); p.Surveying() {
+		p.Survey.notePool(pool, addr)
+		p.Remark(func(r *Remarks) { r.Picks |= hashed })
+	}
+}
+
+func (v *Survey) notePool(pool model.Range, addr model.Value) {
+	if v.pools == nil {
+		v.pools = map[model.Value]model.Range{}
+	}
+	v.pools[addr] = pool
 }
 
 // Pool returns the one that an address was picked from, or else that address.
@@ -70,4 +92,9 @@ func (v *Survey) Pool(addr model.Range) model.Range {
 		return pool
 	}
 	return addr
+}
+
+// Picked returns the address that the first of some Choices stands for.
+func (v *Survey) Picked(choices Picks) model.Value {
+	return v.picked[bits.TrailingZeros64(uint64(choices))]
 }

@@ -253,7 +253,9 @@ func (p *Path) Shifts(isPort bool, old, value model.Value, within model.Range) {
 	}
 	if !isPort {
 		p.Agree(v.Between(moved, v.Class(value)))
-		p.Agree(v.Between(moved, model.Exactly(v.Example[flowset.Src+flowset.Dst-x.Field])))
+		if other := flowset.Src + flowset.Dst - x.Field; v.Bounds(other).Single() { // else they are Hairpins
+			p.Agree(v.Between(moved, v.Bounds(other)))
+		}
 	}
 }
 
@@ -289,4 +291,28 @@ func (p *Path) Among(m flowset.Map) flowset.Label {
 		return branches
 	})
 	return label
+}
+
+// A Turn is flows of which NAT makes the ends equal if the source lies a gap above the destination.
+type Turn struct {
+	Flows flowset.Set
+	Gap   model.Value
+}
+
+// Hairpins returns those of the Rest. The survey does not stand for the flows whose ends become equal.
+func (v *Survey) Hairpins() (turns []Turn) {
+	moved := func(x Variable) flowset.Set {
+		if x.Offset == (model.Value{}) {
+			return v.Rest
+		}
+		return v.Keep(v.Rest, v.Between(x, x.Pool))
+	}
+	for _, src := range v.variables {
+		for _, dst := range v.variables {
+			if src.Field == flowset.Src && dst.Field == flowset.Dst && src.Offset != dst.Offset {
+				turns = append(turns, Turn{v.Keep(moved(src), moved(dst)), dst.Offset.Minus(src.Offset)})
+			}
+		}
+	}
+	return turns
 }

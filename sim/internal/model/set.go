@@ -28,6 +28,8 @@ type Set struct {
 	Type     string // as declared: "hash:ip,port", "ipv4_addr . inet_service : verdict"
 	Elements []Element
 	Partial  bool // there may be members that the paste does not show
+	// Removals counts the commands that may have taken out such members.
+	Removals int
 
 	// Only for ipsets.
 	Family     Family

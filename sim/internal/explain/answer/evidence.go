@@ -1,7 +1,6 @@
 package answer
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
@@ -52,7 +51,7 @@ func (t *tracedFlow) keepSettled(assume map[string]string) {
 	was.heedSightings(assume)
 	flow, settled := t.Flow, []string(nil)
 	for _, q := range t.traced.Questions {
-		if q.Kind == choice.SetMember && !slices.Equal(partialSets(t.world), partialSets(was.world)) {
+		if q.Kind == choice.SetMember && removals(t.world) != removals(was.world) {
 			continue
 		}
 		if answer := was.Flow.Assume[q.ID()]; slices.Contains(was.settled, q.ID()) && slices.Contains(q.Answers, answer) {
@@ -67,12 +66,12 @@ func (t *tracedFlow) keepSettled(assume map[string]string) {
 	}
 }
 
-// partialSets returns the sets of which only some members are known. An edit of one makes a copy.
-func partialSets(w *model.World) (sets []*model.Set) {
-	add := func(named map[string]*model.Set) {
-		for _, name := range slices.Sorted(maps.Keys(named)) {
-			if named[name].Partial {
-				sets = append(sets, named[name])
+// removals adds up those of the sets of which only some members are known.
+func removals(w *model.World) (count int) {
+	add := func(sets map[string]*model.Set) {
+		for _, s := range sets {
+			if s.Partial {
+				count += s.Removals
 			}
 		}
 	}
@@ -82,7 +81,7 @@ func partialSets(w *model.World) (sets []*model.Set) {
 			add(t.Sets)
 		}
 	}
-	return sets
+	return count
 }
 
 // asLogged returns what a changed network has for its logged one.

@@ -31,6 +31,9 @@ func (n *Network) Reach(scope api.Scope, progress api.Progress) (*api.Reach, err
 
 // Diff lists the flows of a scope that end otherwise in a later state of the network.
 func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (*api.Diff, error) {
+	if n.hasOnlyEvidence() {
+		return nil, reach.ErrNoHost
+	}
 	n = n.withEndsOf(scope)
 	d, err := n.allFlows().Diff(after.withEndsOf(scope).allFlows(), scope, progress)
 	if err != nil {

@@ -38,6 +38,7 @@ func (n *Network) Breaches(scope api.Scope, expect api.Verdict) (Breaches, error
 		} else if err != nil {
 			return found, err
 		}
+		answered.fates = q.real(c, answered.fates)
 		w, hasOther := q.writer(c, answered.fates), false
 		if answered.fates == flowset.None && expect == api.Connected && c.from.device == "" { // the trace of one says why there is none
 			unsure = append(unsure, w.exampleOf(c.flows))

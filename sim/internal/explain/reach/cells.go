@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
+	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/complete/wiring"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -25,6 +26,10 @@ type cell struct {
 	inMatrix bool
 	// With a tie, the cell stands for those of its flows that have it.
 	tie tie
+	// byHash is that of its surveyors.
+	byHash bool
+	// hairpins are those that its surveys have met.
+	hairpins []choice.Turn
 }
 
 // flow returns one of a cell's flows, from a source port of the kernel's choice.
@@ -138,8 +143,17 @@ func (q *inquiry) between(a *fabric.Atlas, r route) flowset.Set {
 	return flows
 }
 
-// unreal returns the flows of a cell that come from no network: those in which a host that is one of many senders calls itself,
+// real returns a cell's map less the flows that come from no network: those in which one of many senders calls itself,
 // and those of an address that was made up and happens to lie in a range.
+func (q *inquiry) real(c *cell, m flowset.Map) flowset.Map {
+	m = c.Drop(m, q.unreal(c))
+	if q.scope.From == "" || size(c.from.addrs[c.Family]) <= 1 || !c.Listable(m) {
+		return m
+	}
+	return c.Drop(m, c.loneSelfCalls(m))
+}
+
+// unreal returns those of them that are known before a survey.
 func (q *inquiry) unreal(c *cell) (flows flowset.Set) {
 	fromSet := q.scope.From != "" && size(c.from.addrs[c.Family]) > 1
 	if q.scope.To != "" && c.to.isRange(c.Family) {
@@ -147,6 +161,9 @@ func (q *inquiry) unreal(c *cell) (flows flowset.Set) {
 	}
 	if !fromSet {
 		return flows
+	}
+	if to := c.Hull(c.flows)[flowset.Dst]; c.to.name == "" && len(to) == 1 && to[0].Single() {
+		flows = c.Or(flows, c.pairsOf(to, model.Value{}))
 	}
 	for _, h := range q.sides[0].pastedHosts() {
 		own := addresses{}.addEach(q.sides[0].allAddresses(h.Name)...)

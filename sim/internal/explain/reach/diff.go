@@ -17,16 +17,17 @@ var effects = []api.Effect{api.Closes, api.Opens, api.Redirects, api.MayChange, 
 // effectOf says how two fates differ, or "" if they do not.
 func effectOf(was, now *fate) api.Effect {
 	passes := func(f *fate) bool { return f.verdict == api.Connected }
+	sameWay := was.deliveries == now.deliveries || (was.tried || now.tried) && was.pools == now.pools
 	switch {
 	case was.verdict == "" || now.verdict == "":
 		return ""
 	case was.verdict == api.Depends || now.verdict == api.Depends:
 		sameRules := was.admitters == now.admitters && was.stoppers == now.stoppers
-		if was.verdicts == now.verdicts && was.deliveries == now.deliveries && sameRules {
+		if was.verdicts == now.verdicts && sameWay && sameRules {
 			return ""
 		}
 		return api.MayChange
-	case was.verdict == now.verdict && was.deliveries != now.deliveries && was.deliveries != "" && now.deliveries != "":
+	case was.verdict == now.verdict && !sameWay && was.deliveries != "" && now.deliveries != "":
 		return api.Redirects
 	case was.verdict == now.verdict:
 		return ""
@@ -44,8 +45,8 @@ type shift struct {
 	api.Shift
 	unfinished bool
 	// narrows says that flows which might connect have lost a rule that could let them in, or gained one that could stop them.
-	narrows bool
-	apart   bool // as in either fate
+	narrows      bool
+	apart, tried bool // as in either fate
 }
 
 // shifts numbers those of a cell.
@@ -134,12 +135,14 @@ func pair(before, after chart, table *shifts, untraced func() (was, now *fate)) 
 			now = cmp.Or(standIn, now)
 		}
 		effect, unfinished := effectOf(was, now), was.unfinished || now.unfinished
-		if effect == "" && !unfinished {
+		// A hash gives each flow the same address of the same pool.
+		if effect == "" && (!unfinished || was.picks != "" && was.picks == now.picks) {
 			return 0
 		}
 		return table.labelOf(shift{
 			Shift:      api.Shift{Effect: effect, Before: was.verdict, After: now.verdict, Was: was.Fate, Now: now.Fate},
 			unfinished: unfinished, narrows: narrows(was, now), apart: was.apart || now.apart,
+			tried: effect == api.Redirects && (was.tried || now.tried),
 		})
 	}), before.fates, after.fates)
 }
@@ -183,15 +186,35 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 	return d, nil
 }
 
+// byHash returns a change's map less the flows that keep their address when a pool changes, if they are few enough to tell.
+func (q *inquiry) byHash(c change) (flowset.Map, error) {
+	moved := *c.cell
+	moved.byHash, moved.flows = true, c.where(func(s *shift) bool { return s.tried })
+	if moved.flows != flowset.None && q.scope.From != "" && q.scope.To != "" {
+		again, err := q.compare(&moved, c.shifts)
+		if err != nil {
+			return flowset.None, err
+		}
+		c.shifted = c.Or(again.shifted, c.Drop(c.shifted, moved.flows))
+	}
+	if c.where(func(s *shift) bool { return s.tried }) != flowset.None {
+		q.omit("Where a NAT pool changes, some of the flows that are listed keep their address, as a hash picks it.")
+	}
+	return c.shifted, nil
+}
+
 // addChange adds the rows and the regions of a cell.
 func (q *inquiry) addChange(d *api.Diff, c *cell) (change, error) {
 	changed, err := q.compare(c, &shifts{list: []shift{{}}, labels: map[shift]flowset.Label{}})
 	if err != nil {
 		return changed, err
 	}
+	if changed.shifted, err = q.byHash(changed); err != nil {
+		return changed, err
+	}
 	w := q.writer(c, changed.before)
 	changed.shifted = w.setAside(&d.Coverage, changed.shifted, changed.unfinished())
-	changed.shifted = c.Drop(changed.shifted, changed.loneSelfCalls())
+	changed.shifted = c.Drop(changed.shifted, c.loneSelfCalls(changed.shifted))
 	exact, exceptions, err := w.exactShifts(changed)
 	if err != nil {
 		return changed, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
+	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/fabric"
@@ -70,7 +71,8 @@ func (w *writer) farApart(b flowset.Box, src, dst model.Value) (model.Value, mod
 			continue
 		}
 		for _, pair := range pairs {
-			if pair[0].ShiftRight(bits) != pair[1].ShiftRight(bits) {
+			turnsBack := func(turn choice.Turn) bool { return pair[1].Plus(turn.Gap) == pair[0] }
+			if pair[0].ShiftRight(bits) != pair[1].ShiftRight(bits) && !slices.ContainsFunc(w.hairpins, turnsBack) {
 				return pair[0], pair[1]
 			}
 		}

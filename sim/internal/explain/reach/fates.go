@@ -2,6 +2,7 @@ package reach
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -23,6 +24,10 @@ type fate struct {
 	api.Fate
 	// verdicts and deliveries list every verdict and every way of reaching a server, for comparison.
 	verdicts, deliveries string
+	// pools is deliveries with whole pools, which is all that is known if their addresses were only tried.
+	// picks has the verdicts of each that was.
+	pools, picks string
+	tried        bool
 	// admitters and stoppers mark the rules that may let them in and that may stop them, if the verdict depends.
 	admitters, stoppers choice.Marks
 	// mayConnect says that one of the ways does, or cannot be followed.
@@ -70,7 +75,7 @@ func (t *fates) labelOf(inAtlas flowset.Label) flowset.Label {
 func (t *fates) labelIn(n *Network, standIns model.MadeUp, inAtlas flowset.Label) flowset.Label {
 	add := func(verdict api.Verdict, ways []*fabric.Fate) flowset.Label {
 		f := n.show(t.atlas.Family, verdict, ways)
-		for _, text := range []*string{&f.Host, &f.Server, &f.Target, &f.Source, &f.deliveries} {
+		for _, text := range []*string{&f.Host, &f.Server, &f.Target, &f.Source, &f.deliveries, &f.pools} {
 			*text = standIns.Named(*text)
 		}
 		return t.add(f)
@@ -88,12 +93,12 @@ func (t *fates) labelIn(n *Network, standIns model.MadeUp, inAtlas flowset.Label
 
 func hangsOnMoreThanAListener(way *fabric.Fate) bool {
 	translated := way.Target != model.Range{} || way.Port != model.Range{}
-	return translated || way.Verdict != trace.Connected && way.Cause != trace.NoListener
+	return translated || way.Down || way.Verdict != trace.Connected && way.Cause != trace.NoListener
 }
 
 func (t *fates) add(f fate) flowset.Label {
 	if !t.compared {
-		f.verdicts, f.deliveries, f.admitters, f.stoppers = "", "", 0, 0
+		f.verdicts, f.deliveries, f.pools, f.picks, f.tried, f.admitters, f.stoppers = "", "", "", "", false, 0, 0
 	}
 	label, ok := t.labels[f]
 	if !ok {
@@ -118,7 +123,7 @@ func (t *fates) asReported(m flowset.Map) flowset.Map {
 
 func (n *Network) show(family model.Family, verdict api.Verdict, ways []*fabric.Fate) fate {
 	f := fate{verdict: verdict, known: true}
-	var verdicts, deliveries, servers, targets, sources []string
+	var verdicts, deliveries, pools, picks, servers, targets, sources []string
 	told := ways[0]
 	for _, way := range ways {
 		// Flows that may connect are told by the line that would let them in, if there is one, and else by what would stop them.
@@ -129,6 +134,9 @@ func (n *Network) show(family model.Family, verdict api.Verdict, ways []*fabric.
 		f.mayConnect = f.mayConnect || way.Verdict == trace.Connected || way.Verdict == trace.Depends
 		f.known, f.unfinished = f.known && way.Known, f.unfinished || way.Unfinished
 		verdicts = append(verdicts, string(way.Verdict))
+		if f.tried = f.tried || way.Tried; way.Picked != (model.Value{}) {
+			picks = append(picks, fmt.Sprint(way.Picked, way.Verdict))
+		}
 		if verdict == api.Depends {
 			f.admitters, f.stoppers, f.apart = f.admitters|way.Marks[0], f.stoppers|way.Marks[1], f.apart || way.Apart
 		}
@@ -137,13 +145,15 @@ func (n *Network) show(family model.Family, verdict api.Verdict, ways []*fabric.
 		}
 		server, target, source := n.delivery(way, family)
 		servers, targets, sources = append(servers, server), append(targets, target), append(sources, source)
-		if source == "" && way.Chosen.IsValid() {
-			source = n.nameOf(way.Chosen)
+		whole := *way
+		if whole.Source, whole.Target = way.SourcePool, way.TargetPool; !whole.Target.Single() {
+			whole.Server = ""
 		}
-		deliveries = append(deliveries, way.Server+" "+target+" "+source)
+		deliveries, pools = append(deliveries, n.deliveryKey(way, family)), append(pools, n.deliveryKey(&whole, family))
 		f.Listener = cmp.Or(f.Listener, way.Listener)
 	}
 	f.verdicts, f.deliveries = strings.Join(distinct(verdicts), " "), strings.Join(distinct(deliveries), ",")
+	f.pools, f.picks = strings.Join(distinct(pools), ","), strings.Join(distinct(picks), ",")
 	oneOf := func(words []string) string { return prose.Few(distinct(words), "or") }
 	f.Server, f.Target, f.Source = oneOf(servers), oneOf(targets), oneOf(sources)
 	f.unheard = verdict == api.Refused && told.Cause == trace.NoListener
@@ -174,6 +184,15 @@ func (n *Network) isClustersOwn(line choice.Line) bool {
 func distinct(words []string) []string {
 	slices.Sort(words)
 	return slices.DeleteFunc(slices.Compact(words), func(word string) bool { return word == "" })
+}
+
+// deliveryKey tells a way of reaching a server from others.
+func (n *Network) deliveryKey(way *fabric.Fate, family model.Family) string {
+	_, target, source := n.delivery(way, family)
+	if source == "" && way.Chosen.IsValid() {
+		source = n.nameOf(way.Chosen)
+	}
+	return way.Server + " " + target + " " + source
 }
 
 // delivery names the server that a request reaches, and what NAT has made of its destination and its source.

@@ -76,7 +76,7 @@ func (q *inquiry) addCell(r *api.Reach, c *cell) (chart, error) {
 	}
 	w := q.writer(c, answered.fates)
 	answered.fates = w.setAside(&r.Coverage, answered.fates, answered.where(isUnfinished))
-	reported := chart{c, answered.table.asReported(c.Drop(answered.fates, q.unreal(c))), answered.table}
+	reported := chart{c, answered.table.asReported(q.real(c, answered.fates)), answered.table}
 	var exceptions []exception
 	if answered.fates, exceptions, err = w.exactFates(answered); err != nil {
 		return reported, err

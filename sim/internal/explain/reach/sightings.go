@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -55,8 +56,14 @@ type sightings struct {
 	all []model.Sighting
 	// refine gives each pair of labels one of its own.
 	refine *flowset.Op
-	kinds  map[model.Sighting]flowset.Label
+	kinds  map[sightingKind]flowset.Label
 	maps   map[viewKey]flowset.Map
+}
+
+// A sightingKind is a sighting without its place and its ends, in a view.
+type sightingKind struct {
+	model.Sighting
+	view fabric.View
 }
 
 type viewKey struct {
@@ -74,7 +81,7 @@ func (s *side) sightingsIn(a *fabric.Atlas) *sightings {
 		pairs := map[[2]flowset.Label]flowset.Label{}
 		s.sightings[a.Family] = &sightings{
 			Store: a.Store, all: slices.DeleteFunc(slices.Clone(s.Fabric.World.Sightings), isOfOtherFamily),
-			kinds: map[model.Sighting]flowset.Label{}, maps: map[viewKey]flowset.Map{},
+			kinds: map[sightingKind]flowset.Label{}, maps: map[viewKey]flowset.Map{},
 			refine: a.Union(func(x, y flowset.Label) flowset.Label {
 				if pairs[[2]flowset.Label{x, y}] == 0 { // from the top, as kinds and fates count from the bottom
 					pairs[[2]flowset.Label{x, y}] = flowset.MaxLabel - flowset.Label(len(pairs))
@@ -101,10 +108,10 @@ func (s *sightings) shown(view fabric.View, proto string) flowset.Map {
 		if flows == flowset.None {
 			continue
 		}
-		if seen.At, seen.Client, seen.Server = (model.Span{}), (netip.AddrPort{}), (netip.AddrPort{}); s.kinds[seen] == 0 {
-			s.kinds[seen] = flowset.Label(len(s.kinds) + 1)
-		}
-		s.Add(&sum, s.refine, s.Keep(flowset.Everywhere(s.kinds[seen]), flows))
+		seen.At, seen.Client, seen.Server = model.Span{}, netip.AddrPort{}, netip.AddrPort{}
+		kind := sightingKind{seen, view}
+		s.kinds[kind] = cmp.Or(s.kinds[kind], flowset.Label(len(s.kinds)+1))
+		s.Add(&sum, s.refine, s.Keep(flowset.Everywhere(s.kinds[kind]), flows))
 	}
 	s.maps[viewKey{view, proto}] = s.Total(&sum, s.refine)
 	return s.maps[viewKey{view, proto}]

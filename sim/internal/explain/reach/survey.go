@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"net/netip"
+	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
@@ -15,7 +16,7 @@ var errTooLarge = errors.New("the sets of flows have outgrown their bound")
 
 // survey returns a cell's flows with their fates on one side.
 func (q *inquiry) survey(s *side, c *cell) (chart, error) {
-	if c.tie == 0 {
+	if c.tie == 0 && !c.byHash {
 		q.watch(q.surveyor(s, s.Network, c))
 	}
 	table := s.fatesIn(c.Atlas)
@@ -69,7 +70,7 @@ type resolver func(f api.Flow, assume map[string]string) (fabric.Flow, error)
 
 func (q *inquiry) surveyBy(s *side, n *Network, c *cell, flows flowset.Set, resolve resolver) (flowset.Map, error) {
 	surveyor := q.surveyor(s, n, c)
-	surveyor.AsNear = c.tie == toNeighbour
+	surveyor.AsNear, surveyor.ByHash = c.tie == toNeighbour, c.byHash
 	found, err := surveyor.Survey(flows, c.proto != ping, func(src, dst netip.Addr, port uint16) (fabric.Flow, bool) {
 		flow, err := resolve(q.flow(c, src, dst, port), q.scope.Assume)
 		return flow, err == nil && len(n.Fabric.Hosts) > 0
@@ -77,6 +78,7 @@ func (q *inquiry) surveyBy(s *side, n *Network, c *cell, flows flowset.Set, reso
 	if err != nil {
 		return flowset.None, n.Refusal(err)
 	}
+	c.hairpins = slices.Concat(c.hairpins, surveyor.Hairpins)
 	return found, nil
 }
 

@@ -19,6 +19,7 @@ type tie uint8
 const (
 	toNeighbour tie = iota + 1 // the ends share a usual subnet, which tells what a host without addresses is to the flow
 	toItself                   // in the sets, the source is zero
+	toItsImage                 // NAT makes the ends equal
 )
 
 // mostSelfCalls bounds the addresses of a cell whose flows to themselves get regions. Each takes its own.
@@ -69,16 +70,68 @@ func (w *writer) exactShifts(c change) (flowset.Map, []exception, error) {
 // exact returns a map with the labels of the flows that have a tie, and as exceptions those that it has no room for, the narrowest first.
 // Apart are its flows that may end otherwise between neighbours.
 func (r retracer) exact(m flowset.Map, apart flowset.Set) (flowset.Map, []exception, error) {
-	if r.scope.From == "" && r.scope.To == "" || !r.overlaps(complete.UsualSubnetBits(r.Family)) {
+	if r.scope.From == "" && r.scope.To == "" {
 		return m, nil, nil
 	}
-	exact, exceptions, err := r.retrace(m, apart)
+	exact, err := r.withHairpins(m)
+	var exceptions []exception
+	if err == nil && r.overlaps(complete.UsualSubnetBits(r.Family)) {
+		exact, exceptions, err = r.retrace(exact, apart)
+	}
 	if errors.Is(err, errTooLarge) {
 		r.cutShort = true
-		r.omit("Flows from an address to itself, or within one subnet, may end otherwise than their regions say.")
+		r.omit("Flows that come back to their sender, or stay within one subnet, may end otherwise than their regions say.")
 		return m, nil, nil
 	}
 	return exact, exceptions, err
+}
+
+// withHairpins follows one by one the flows that NAT, in moving a block of addresses, turns back to their sender.
+// If they are many, a sample of each range must end as the others do.
+func (r retracer) withHairpins(m flowset.Map) (flowset.Map, error) {
+	called, count := map[model.Value]flowset.Set{}, 0.0 // by gap
+	for _, turn := range r.hairpins {
+		if !r.Listable(turn.Flows) {
+			return m, errTooLarge
+		}
+		moved := r.Values(turn.Flows, flowset.Src)
+		for i, from := range moved {
+			if moved[i] = (model.Range{Min: from.Min.Minus(turn.Gap), Max: from.Max.Minus(turn.Gap)}); moved[i].Min.Compare(moved[i].Max) > 0 {
+				moved[i].Min = model.Value{}
+			}
+		}
+		called[turn.Gap] = r.Or(called[turn.Gap], r.Keep(r.Project(turn.Flows, flowset.Dst), r.Ranges(flowset.Dst, moved)))
+	}
+	for _, to := range called {
+		count += size(r.Values(to, flowset.Dst))
+	}
+	var flows flowset.Set
+	for gap, to := range called {
+		addrs := r.Values(to, flowset.Dst)
+		if count > mostSelfCalls {
+			addrs = r.samples(m, to)
+		}
+		flows = r.Or(flows, r.pairsOf(addrs, gap))
+	}
+	if flows = r.Keep(flows, r.flows); flows == flowset.None {
+		return m, nil
+	}
+	found, err := r.follow(toItsImage, flows)
+	differing := r.differing(m, found, flows)
+	if err == nil && differing != flowset.None && count > mostSelfCalls {
+		err = errTooLarge
+	}
+	return r.Or(r.Keep(found, differing), r.Drop(m, differing)), err
+}
+
+// samples returns the middle of each range of some destinations that a map tells from the others.
+func (c *cell) samples(m flowset.Map, to flowset.Set) (addrs []model.Range) {
+	for _, part := range append(c.Split(c.Keep(m, to)), flowset.Part{Flows: to}) {
+		for _, r := range c.Values(part.Flows, flowset.Dst) {
+			addrs = append(addrs, model.Exactly(r.Min.Plus(r.Max.Minus(r.Min).ShiftRight(1))))
+		}
+	}
+	return addrs
 }
 
 func (r retracer) retrace(m flowset.Map, apart flowset.Set) (flowset.Map, []exception, error) {
@@ -109,7 +162,7 @@ func (r retracer) retrace(m flowset.Map, apart flowset.Set) (flowset.Map, []exce
 	} else if exceptions == nil {
 		listed = flowset.None
 	}
-	differing = r.Keep(differing, r.selfCallsOf(addrs))
+	differing = r.Keep(differing, r.pairsOf(addrs, model.Value{}))
 	return r.Or(r.Keep(own, differing), r.Drop(m, differing)), append(r.exceptions(toItself, own, listed), exceptions...), nil
 }
 
@@ -166,13 +219,13 @@ func (w *writer) tiedExample(b flowset.Box, bits int) (api.Flow, bool) {
 	return w.example(b), true
 }
 
-// selfCallsOf returns the flows from each of a few addresses to itself.
-func (c *cell) selfCallsOf(addrs []model.Range) flowset.Set {
+// pairsOf returns the flows to each of a few addresses from the one that lies a gap above it.
+func (c *cell) pairsOf(addrs []model.Range, gap model.Value) flowset.Set {
 	var each []flowset.Set
 	for _, r := range addrs {
 		for i := range uint64(size([]model.Range{r})) {
 			addr := r.Min.Plus(model.Number(i))
-			each = append(each, c.Keep(c.Exactly(flowset.Dst, addr), c.Exactly(flowset.Src, addr)))
+			each = append(each, c.Keep(c.Exactly(flowset.Dst, addr), c.Exactly(flowset.Src, addr.Plus(gap))))
 		}
 	}
 	return c.First(each)
@@ -187,13 +240,13 @@ func (c *cell) overlaps(bits int) bool {
 	return !hull[flowset.Src][0].Single() && !hull[flowset.Dst][0].Single()
 }
 
-// loneSelfCalls returns the flows from an address to itself that differ where those around them do not.
-// A side that has the address for a landmark follows them with the rest, and the other side does not.
-func (c change) loneSelfCalls() (flows flowset.Set) {
-	if c.shifted == flowset.None || !c.overlaps(c.Bits()) {
+// loneSelfCalls returns the flows from an address to itself that a map tells from those around them.
+// A survey follows them with the rest where something names the address.
+func (c *cell) loneSelfCalls(m flowset.Map) (flows flowset.Set) {
+	if m == flowset.None || !c.overlaps(c.Bits()) {
 		return flowset.None
 	}
-	for _, part := range c.Split(c.shifted) {
+	for _, part := range c.Split(m) {
 		for _, b := range c.Boxes(part.Flows) {
 			if from := b[flowset.Src]; size(from) == 1 && slices.Equal(from, b[flowset.Dst]) {
 				flows = c.Or(flows, c.Set(b))

@@ -26,6 +26,13 @@ type Fate struct {
 	// Target, Port and Source are what the server saw, where that is not what the sender used, and else zero.
 	// Each is one value, or the block in which NAT has given each flow a counterpart.
 	Target, Port, Source model.Range
+	// TargetPool and SourcePool are those two, with the pool in place of an address that was picked from one.
+	// Tried says that the pick only stands for those that the flows get, and Picked is that if it is one of several.
+	TargetPool, SourcePool model.Range
+	Tried                  bool
+	Picked                 model.Value
+	// Down is that of Remarks.
+	Down bool
 	// Chosen is the source that a named sender chose.
 	Chosen netip.Addr
 	// Known marks connections that a pasted conntrack table lists.
@@ -89,9 +96,30 @@ func (a *Atlas) verdictWith(l flowset.Label, picks choice.Picks) (v trace.Verdic
 	return v
 }
 
+var unanswered = Fate{Verdict: trace.Depends, Unfinished: true}
+
 // GiveUp returns the map of flows for which a bound was reached.
 func (a *Atlas) GiveUp(flows flowset.Set) flowset.Map {
-	return a.Keep(flowset.Everywhere(a.labelOf(Fate{Verdict: trace.Depends, Unfinished: true})), flows)
+	return a.Keep(flowset.Everywhere(a.labelOf(unanswered)), flows)
+}
+
+// giveUpOn returns the label for flows that were tried with several picks or answers, and are too many to follow one by one.
+// If only the picks were open, it keeps their fates, by which two states can still be found alike.
+func (a *Atlas) giveUpOn(l flowset.Label) flowset.Label {
+	if !a.doubtful(l) {
+		return l
+	}
+	var fates []uint32
+	for _, f := range a.Fates(l) {
+		if f.inexact {
+			return a.labelOf(unanswered)
+		}
+		open := *f
+		open.Unfinished = true
+		fates = append(fates, a.outcomes[a.labelOf(open)][0])
+	}
+	slices.Sort(fates)
+	return a.labelOfAll(fates)
 }
 
 // doubtful reports whether a test that was tried both ways may have brought a verdict which the flows cannot have.
@@ -104,7 +132,7 @@ func (a *Atlas) doubtful(l flowset.Label) bool {
 func (a *Atlas) labelOf(f Fate) flowset.Label {
 	n, ok := a.numbers[f]
 	if !ok {
-		n, a.hasInexact = uint32(len(a.fates)), a.hasInexact || f.inexact || f.picks != 0
+		n, a.hasInexact = uint32(len(a.fates)), a.hasInexact || f.inexact || f.Tried
 		a.fates, a.numbers[f] = append(a.fates, new(f)), n
 	}
 	return a.labelOfAll([]uint32{n})

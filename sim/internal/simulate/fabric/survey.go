@@ -35,6 +35,10 @@ type Surveyor struct {
 	Watch func(View, flowset.Set)
 	// AsNear is that of its surveys.
 	AsNear bool
+	// ByHash has it work out the address that each flow gets from a pool, if they are few, even where no verdict hangs on that.
+	ByHash bool
+	// Hairpins are those of the latest Survey.
+	Hairpins []choice.Turn
 	// Limit is MostTraces unless the caller lowers it.
 	Limit int
 
@@ -65,12 +69,19 @@ type Resolver func(src, dst netip.Addr, port uint16) (Flow, bool)
 type task struct {
 	flows    flowset.Set
 	hasPorts bool
-	oneByOne *int // counts the traces of flows that are followed so
+	oneByOne *detail
+}
+
+// A detail is flows that are followed one by one.
+type detail struct {
+	traces int
+	rough  flowset.Map // their fates as a set
 }
 
 // Survey returns the map from flows to their fates. It leaves out those that cannot be traced. Its error is an *Error.
 func (s *Surveyor) Survey(flows flowset.Set, hasPorts bool, resolve Resolver) (flowset.Map, error) {
 	var tasks []task
+	s.Hairpins = nil
 	for _, set := range slices.Backward(s.classes.divide(flows, s.Limit)) {
 		tasks = append(tasks, task{flows: set, hasPorts: hasPorts})
 	}
@@ -78,7 +89,10 @@ func (s *Surveyor) Survey(flows flowset.Set, hasPorts bool, resolve Resolver) (f
 	for len(tasks) > 0 && !s.Full() {
 		t := tasks[len(tasks)-1]
 		tasks = tasks[:len(tasks)-1]
-		if s.traces >= s.Limit || t.oneByOne != nil && *t.oneByOne >= mostOneByOne {
+		if t.oneByOne != nil && t.oneByOne.traces >= mostOneByOne {
+			found = append(found, s.Relabel(s.Keep(t.oneByOne.rough, t.flows), s.giveUpOn))
+			continue
+		} else if s.traces >= s.Limit {
 			unfinished = append(unfinished, t.flows)
 			continue
 		}
@@ -105,7 +119,7 @@ func (s *Surveyor) run(t task, resolve Resolver) (fates flowset.Map, more []task
 	survey := choice.NewSurvey(s.Store, t.flows, t.hasPorts, Unusual)
 	survey.Class, survey.OneByOne, survey.AsNear = s.classes.around, t.oneByOne != nil, s.AsNear
 	if survey.OneByOne {
-		*t.oneByOne++
+		t.oneByOne.traces++
 	}
 	example, port := survey.Example, uint16(survey.Example[flowset.DstPort].Lo)
 	if f, ok := resolve(example[flowset.Src].Addr(s.Family), example[flowset.Dst].Addr(s.Family), port); ok {
@@ -117,18 +131,24 @@ func (s *Surveyor) run(t task, resolve Resolver) (fates flowset.Map, more []task
 		}
 	}
 	if survey.OneByOne && s.tracesFor(t.flows, survey.Rest) > mostOneByOne {
-		*t.oneByOne = mostOneByOne
+		t.oneByOne.traces = mostOneByOne
+		return flowset.None, []task{t}, nil
 	}
+	s.Hairpins = append(s.Hairpins, survey.Hairpins()...)
 	for _, flows := range survey.Deferred {
 		more = append(more, task{flows, t.hasPorts, t.oneByOne})
 	}
 	if !s.hasInexact {
 		return fates, more, nil
 	}
-	if doubtful := s.Where(fates, s.doubtful); doubtful != flowset.None {
-		fates, more = s.Drop(fates, doubtful), append(more, task{doubtful, t.hasPorts, new(0)})
+	if rough := s.Where(fates, s.isRough); rough != flowset.None {
+		fates, more = s.Drop(fates, rough), append(more, task{rough, t.hasPorts, &detail{rough: fates}})
 	}
 	return fates, more, nil
+}
+
+func (s *Surveyor) isRough(l flowset.Label) bool {
+	return s.doubtful(l) || s.ByHash && slices.ContainsFunc(s.Fates(l), func(f *Fate) bool { return f.Tried })
 }
 
 // tracesFor estimates the traces that some flows take, from the addresses that one of them did not stand for.
@@ -255,8 +275,14 @@ func fateOf(end *kernel.Progress, f Flow, survey *choice.Survey) Fate {
 // with adds what the weight has kept of the way that some of the flows went.
 func (f Fate) with(survey *choice.Survey, l flowset.Label) Fate {
 	r := survey.Remarks(l)
-	if r.Picks != 0 {
-		f.Source, f.Target = survey.Pool(f.Source), survey.Pool(f.Target)
+	if f.SourcePool, f.TargetPool, f.Tried = f.Source, f.Target, r.Picks.Tried(); r.Picks != 0 {
+		f.SourcePool, f.TargetPool = survey.Pool(f.Source), survey.Pool(f.Target)
+	}
+	if f.Tried {
+		f.Source, f.Target = f.SourcePool, f.TargetPool
+	}
+	if f.picks = r.Picks.Choices(); f.picks != 0 {
+		f.Picked = survey.Picked(f.picks)
 	}
 	byLine := f.Cause == trace.ByRule || f.Cause == trace.ByPolicy || f.Cause == trace.CloudFirewall || f.Cause == trace.Unshown
 	if byLine && r.Stopped != nil {
@@ -265,6 +291,6 @@ func (f Fate) with(survey *choice.Survey, l flowset.Label) Fate {
 	if r.Allowed != nil && (f.Verdict == trace.Connected || f.Cause == trace.NoListener) {
 		f.Allowed = *r.Allowed
 	}
-	f.Marks, f.Known, f.inexact, f.picks = r.Marks(), r.Known, r.Inexact, r.Picks&^choice.NoChoice
+	f.Marks, f.Known, f.Down, f.inexact = r.Marks(), r.Known, r.Down, r.Inexact
 	return f
 }

@@ -121,7 +121,9 @@ func resultAt(r route.Result) model.Span {
 
 // validate checks a packet's source. It returns the way back, and the line to blame: the policy rule that chose it, else the sysctl.
 func (s stack) validate(key route.Key, in, out *model.Interface) (trace.Cause, route.Result, model.Span) {
-	if s.Undumped || key.Dst.Is6() {
+	if s.Undumped && key.Dst.Is4() && key.Src == key.Dst {
+		return trace.Martian, route.Result{}, model.Span{}
+	} else if s.Undumped || key.Dst.Is6() {
 		return 0, route.Result{}, model.Span{}
 	}
 	filter := s.conf(in, "rp_filter")

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/complete/usual"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/netfilter"
@@ -89,7 +90,11 @@ func (s stack) listener(proto model.Proto, at netip.AddrPort, in *model.Interfac
 	if slices.ContainsFunc(s.Sockets, func(k model.Socket) bool { return k.Proto == proto && k.Port == at.Port() }) {
 		return model.Socket{}, false
 	}
-	return model.Socket{}, s.trip.Path.Decide(usual.Listener(s.Host.Host, proto, at)) == "yes"
+	listens := s.trip.Path.Decide(usual.Listener(s.Host.Host, proto, at)) == "yes"
+	if e := s.ExpectedAt(proto, at); !listens && e != nil && e.Told {
+		s.trip.Path.Remark(func(r *choice.Remarks) { r.Down = true })
+	}
+	return model.Socket{}, listens
 }
 
 // comesBy reports whether a packet for addr counts as having come in by a device, as one through lo does for the device that has addr.

@@ -160,7 +160,7 @@ func (e *evaluator) pickAddr(addrs model.Range, t model.Tuple) netip.Addr {
 	hash := jhash(src[:], word(dst[len(dst)-4:]))
 	picked := addrs.Min
 	picked.Lo += uint64(hash) * uint64(uint32(addrs.Max.Lo-addrs.Min.Lo)+1) >> 32
-	e.path.Writes(false, picked)
+	e.path.Hashes(addrs, picked)
 	return picked.Addr(model.FamilyOf(t.Dst))
 }
 

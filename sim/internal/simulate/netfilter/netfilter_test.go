@@ -175,6 +175,8 @@ func TestRulesJudgeOneFlowAndAllAlike(t *testing.T) {
 			scope := sim.Scope{From: "0.0.0.0/0", To: "0.0.0.0/0"}
 			if flows[len(flows)-1].From == "gw" {
 				scope.From, flows = "gw", flows[len(flows)-1:]
+			} else if strings.Contains(name, "NETMAP") { // the senders that it turns back to themselves are too many to list
+				scope.From = "10.0.255.0-255.255.255.255"
 			}
 			assert.NoError(t, probe.Reach(n, scope, rand.New(rand.NewPCG(1, 2)), 100, flows...))
 		})

@@ -118,7 +118,10 @@ func changeMember(in invocation, s *model.Set, to *dump.Target, at model.Span) e
 	if h.IPSets[s.Name] == nil {
 		h.AddIPSet(s)
 	}
-	switch s = h.EditIPSet(s.Name); {
+	if s = h.EditIPSet(s.Name); !adding {
+		s.Removals++
+	}
+	switch {
 	case hidden:
 		s.Partial = true
 		to.Warnf(at, "the member %v, so the set is taken to have members that are not shown", err)
@@ -152,6 +155,7 @@ func exchange(verb, from, to string, h *model.Host) error {
 	a, b := h.EditIPSet(from), h.EditIPSet(to)
 	delete(h.IPSets, from)
 	a.Name = to
+	a.Removals++
 	h.AddIPSet(a)
 	if b != nil {
 		b.Name = from

@@ -127,6 +127,7 @@ func (r *reader) changeElements(verb, name string) {
 			r.fail("set %q has no such element", listing.Shorten(name))
 		case removing:
 			present[key] = false
+			set.Removals++
 		case present[key] && verb == "create":
 			r.fail("set %q has that element already", listing.Shorten(name))
 		case !present[key]:
