@@ -91,6 +91,7 @@ func TestAFlowThatNETMAPTurnsBackToItsSenderIsACaseOfItsOwn(t *testing.T) {
 	scope := sim.Scope{From: "10.2.0.0/24", To: "10.9.0.0/24", Proto: "icmp"}
 	assert.NoError(t, probe.Reach(n, sim.Scope{From: scope.From, To: "10.9.0.0/27"}, rand.New(rand.NewPCG(1, 1)), 30, back))
 	assert.Len(t, reach(t, n, scope).Openings, 1, "they part no row")
+	assert.False(t, reach(t, n, sim.Scope{From: "10.2.0.0/24", To: "0.0.0.0/0", Proto: "icmp"}).Incomplete)
 	assert.True(t, reach(t, n, sim.Scope{From: "10.2.0.0/16", To: "10.9.0.0/16", Proto: "icmp"}).Incomplete)
 	assert.False(t, reach(t, n, sim.Scope{From: "10.2.0.0/17", To: "10.9.128.0/17", Proto: "icmp"}).Incomplete)
 }

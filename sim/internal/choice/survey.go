@@ -33,6 +33,7 @@ type Survey struct {
 	hull      flowset.Box
 	variables []Variable
 	written   map[model.Value]bool
+	shifted   map[Variable]flowset.Set // the flows that have each
 	pools     map[model.Value]model.Range
 	picked    []model.Value // the candidates that Picks number
 	notes     []note        // by label
@@ -252,6 +253,10 @@ func (p *Path) Shifts(isPort bool, old, value model.Value, within model.Range) {
 		v.variables = append(v.variables, moved)
 	}
 	if !isPort {
+		if v.shifted == nil {
+			v.shifted = map[Variable]flowset.Set{}
+		}
+		v.shifted[moved] = v.Or(v.shifted[moved], v.Domain(v.Flows(p.Weight)))
 		p.Agree(v.Between(moved, v.Class(value)))
 		if other := flowset.Src + flowset.Dst - x.Field; v.Bounds(other).Single() { // else they are Hairpins
 			p.Agree(v.Between(moved, v.Bounds(other)))
@@ -305,7 +310,7 @@ func (v *Survey) Hairpins() (turns []Turn) {
 		if x.Offset == (model.Value{}) {
 			return v.Rest
 		}
-		return v.Keep(v.Rest, v.Between(x, x.Pool))
+		return v.Keep(v.Rest, v.shifted[x])
 	}
 	for _, src := range v.variables {
 		for _, dst := range v.variables {
