@@ -89,7 +89,7 @@ func (s *Space) Start(v *Survey) Weight {
 	v.add = v.Union(func(a, b flowset.Label) flowset.Label {
 		sum, other := v.notes[a], v.notes[b]
 		sum.when, sum.Inexact = s.apply(either, sum.when, other.when), sum.Inexact || other.Inexact
-		sum.Inexact = sum.Inexact || sum.Picks != other.Picks
+		sum.Picks, sum.Inexact = sum.Picks|other.Picks, sum.Inexact || sum.Picks.Choices() != other.Picks.Choices()
 		if marks := other.Marks(); other.when != zero && marks != sum.Marks() {
 			sum.Merged = [2]Marks{sum.Merged[0] | marks[0], sum.Merged[1] | marks[1]}
 		}
