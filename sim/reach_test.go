@@ -340,3 +340,10 @@ func TestAFixBehindNATSaysThatOtherDestinationsLeadToOneServer(t *testing.T) {
 	require.NotEmpty(t, fixes)
 	assert.Contains(t, fixes[0].Besides, "to every address that NAT turns into 10.0.0.5:80.")
 }
+
+func TestTheSummaryOfADiffPassesOverAStraySourcePort(t *testing.T) {
+	n := read(t, filter("ACCEPT")+card)
+	d := diffAfter(t, n, sim.Scope{From: "8.0.0.0/8", To: "192.0.2.1"},
+		"iptables -A INPUT -p tcp --dport 25 -j DROP", "iptables -A OUTPUT -p tcp --dport 25 -j DROP")
+	assert.Equal(t, "The change closes tcp 25 from 8.0.0.0/8 to 192.0.2.1.", d.Summary)
+}

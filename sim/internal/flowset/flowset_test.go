@@ -113,6 +113,23 @@ func TestCommonCountsThePrefixesAtBothEnds(t *testing.T) {
 	assert.EqualValues(t, 0x121, count)
 }
 
+func TestCompactKeepsTheMapsThatItIsGiven(t *testing.T) {
+	for seed := range uint64(50) {
+		s := NewStore([]model.Family{model.IPv4, model.IPv6}[seed%2])
+		r := sampler{rand.New(rand.NewPCG(seed, 2)), s}
+		a, b, sum := r.sample(4), r.sample(4), s.Union(func(x, y Label) Label { return x + y })
+		s.Combine(sum, a.Map, b.Map)
+		before := len(s.nodes)
+		s.Compact(&a.Map, &b.Map)
+		require.Less(t, len(s.nodes), before)
+		both := s.Combine(sum, a.Map, b.Map)
+		for range 50 {
+			flow := r.flow()
+			require.Equal(t, a.label(flow)+b.label(flow), s.At(both, flow), "seed %d", seed)
+		}
+	}
+}
+
 func TestTheInnerSpanCounts(t *testing.T) {
 	s := NewStore(model.IPv4)
 	m := s.Spans(DstPort, []Span{

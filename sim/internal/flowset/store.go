@@ -102,6 +102,8 @@ type Store struct {
 	pending []edge // of the nodes that are being made
 	ops     uint32
 	full    bool
+	// The sizes after the latest Compact.
+	keptNodes, keptPages int
 }
 
 // NewStore returns an empty store for flows of IPv4 or IPv6.
@@ -117,6 +119,38 @@ func NewStore(family model.Family) *Store {
 
 // Full reports whether the store has reached its bound. Whatever it has returned since is meaningless.
 func (s *Store) Full() bool { return s.full }
+
+// Crowded reports whether the store has used a third of its room since it was compacted, and can still be.
+func (s *Store) Crowded() bool {
+	return !s.full && (len(s.nodes)-s.keptNodes > maxNodes/3 || len(s.edges)-s.keptPages > maxEdges/pageSize/3)
+}
+
+// Compact frees all but some maps, which it renumbers. Any other map of the store is meaningless afterwards; its Ops stay good.
+func (s *Store) Compact(kept ...*Map) {
+	old, copies := *s, map[Map]Map{}
+	*s = *NewStore(s.Family)
+	s.ops = old.ops
+	var copyOf func(Map) Map
+	copyOf = func(m Map) Map {
+		if m.isLeaf() {
+			return m
+		}
+		made, ok := copies[m]
+		if !ok {
+			base := len(s.pending)
+			for _, e := range old.edgesOf(m) {
+				s.extend(base, copyOf(e.to()), e.last())
+			}
+			made = s.finish(base, old.level(m))
+			copies[m] = made
+		}
+		return made
+	}
+	for _, m := range kept {
+		*m = copyOf(*m)
+	}
+	s.keptNodes, s.keptPages = len(s.nodes), len(s.edges)
+}
 
 func (s *Store) level(m Map) uint8 {
 	if m.isLeaf() {

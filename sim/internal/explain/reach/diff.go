@@ -9,6 +9,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/complete"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
+	"github.com/whydrop/whydrop/sim/internal/simulate/fabric"
 )
 
 // effects are in the order that they are shown.
@@ -165,7 +166,9 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 		} else if err != nil {
 			return nil, err
 		}
-		changes = append(changes, changed)
+		if changes = append(changes, changed); c.Crowded() {
+			q.compact(c.Atlas, changes)
+		}
 	}
 	sortRows(d.Differences, func(row api.Difference) api.Label { return row.Label })
 	slices.SortStableFunc(d.Differences, func(a, b api.Difference) int {
@@ -184,6 +187,34 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 	q.cover(&d.Coverage, unfinished, examples)
 	d.Lockouts, d.Summary = q.lockouts(changes), sumUpDiff(d, changes)
 	return d, nil
+}
+
+// compact frees what the surveys so far have left in an atlas. Those between all interfaces of a large router would fill it.
+func (q *inquiry) compact(a *fabric.Atlas, changes []change) {
+	var kept []*flowset.Map
+	for _, c := range q.cells {
+		if c.Atlas == a {
+			kept = append(kept, &c.flows, &c.sketched)
+		}
+	}
+	for i := range changes {
+		if c := &changes[i]; c.Atlas == a {
+			c.before, kept = a.Domain(c.before), append(kept, &c.before, &c.shifted)
+		}
+	}
+	a.Compact(kept...)
+	for _, s := range q.sides {
+		for key, surveyor := range s.surveyors {
+			if key.family == a.Family {
+				s.limit = min(s.limit, surveyor.Left())
+				delete(s.surveyors, key)
+			}
+		}
+		delete(s.vacancies, a.Family)
+		delete(s.sightings, a.Family)
+	}
+	delete(q.classes, a.Family)
+	clear(q.sets)
 }
 
 // byHash returns a change's map less the flows that keep their address when a pool changes, if they are few enough to tell.

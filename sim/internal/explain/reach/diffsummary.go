@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
+	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/prose"
 )
@@ -43,6 +44,19 @@ func touched(changes []change, rows []api.Difference, effect api.Effect) string 
 	if len(rows) == 0 {
 		return ""
 	}
+	// Flows from a few source ports count only if no others are touched.
+	var usual []api.Difference
+	var few []model.Range
+	for _, row := range rows {
+		if ports, _ := parsePorts("", strings.Join(row.SourcePorts, ",")); size(ports) > float64(len(ports)) {
+			usual = append(usual, row)
+		} else {
+			few = append(few, ports...)
+		}
+	}
+	if usual != nil {
+		rows = usual
+	}
 	first := slices.MinFunc(rows, func(a, b api.Difference) int { return cmp.Compare(remoteness(a.Label), remoteness(b.Label)) })
 	senders, others := first.Who, map[[2]string]bool{}
 	inBoth := false
@@ -59,7 +73,11 @@ func touched(changes []change, rows []api.Difference, effect api.Effect) string 
 	ports := newServices()
 	for _, c := range changes {
 		if c.from.label == first.Origin && c.to.label == first.Callee && (c.Family == model.IPv6) == first.IPv6 {
-			ports.add(c.cell, c.where(func(s *shift) bool { return s.Effect == effect }))
+			flows := c.where(func(s *shift) bool { return s.Effect == effect })
+			if usual != nil {
+				flows = c.Drop(flows, c.Ranges(flowset.SrcPort, few))
+			}
+			ports.add(c.cell, flows)
 		}
 	}
 	senders = strings.Replace(senders, otherInterfaces, outside, 1)

@@ -70,6 +70,12 @@ func NewAtlas(family model.Family) *Atlas {
 	return a
 }
 
+// Compact is the store's. The atlas's surveyors must not be used again.
+func (a *Atlas) Compact(kept ...*flowset.Map) {
+	a.Store.Compact(kept...)
+	a.tests = netfilter.Tests{}
+}
+
 // Fates returns all the ways that the flows with a label can end.
 func (a *Atlas) Fates(l flowset.Label) []*Fate {
 	fates := make([]*Fate, len(a.outcomes[l]))

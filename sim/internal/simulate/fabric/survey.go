@@ -61,6 +61,9 @@ func (n *Network) Surveyor(a *Atlas, assume map[string]string, self netip.Addr) 
 	}
 }
 
+// Left returns how many more traces the Limit allows.
+func (s *Surveyor) Left() int { return s.Limit - s.traces }
+
 // A Resolver returns the flow between two addresses and to a port. It reports false if Trace is not to be asked about that.
 // It may ignore an address that has only one value among the flows, as when that end is a name, and a name may lead to another port.
 type Resolver func(src, dst netip.Addr, port uint16) (Flow, bool)
