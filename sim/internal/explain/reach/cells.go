@@ -66,8 +66,7 @@ var ErrNoHost error = &api.Error{
 
 // layOut makes the scope's cells.
 func (q *inquiry) layOut() error {
-	namesBothEnds := q.scope.From != "" && q.scope.To != ""
-	if s := q.sides[0]; s.HasNoDump && !namesBothEnds || !s.HasNoDump && len(s.Fabric.Hosts) == 0 && s.Unlisted == nil {
+	if s := q.sides[0]; s.HasNoDump && !q.namesBothEnds() || !s.HasNoDump && len(s.Fabric.Hosts) == 0 && s.Unlisted == nil {
 		return ErrNoHost
 	}
 	traffic, err := parseTraffic(q.scope)
@@ -99,7 +98,7 @@ func (q *inquiry) layOut() error {
 			}
 		}
 	}
-	if len(q.cells) == 0 && namesBothEnds && len(q.scope.Except) == 0 {
+	if len(q.cells) == 0 && q.namesBothEnds() && len(q.scope.Except) == 0 {
 		return fieldError("from", "%s and %s have no address family in common", q.scope.From, q.scope.To)
 	}
 	return nil
@@ -143,11 +142,15 @@ func (q *inquiry) between(a *fabric.Atlas, r route) flowset.Set {
 	return flows
 }
 
+func (q *inquiry) hasManySenders(c *cell) bool {
+	return q.scope.From != "" && size(c.from.addrs[c.Family]) > 1
+}
+
 // real returns a cell's map less the flows that come from no network: those in which one of many senders calls itself,
 // and those of an address that was made up and happens to lie in a range.
 func (q *inquiry) real(c *cell, m flowset.Map) flowset.Map {
 	m = c.Drop(m, q.unreal(c))
-	if q.scope.From == "" || size(c.from.addrs[c.Family]) <= 1 || !c.Listable(m) {
+	if !q.hasManySenders(c) || !c.Listable(m) {
 		return m
 	}
 	return c.Drop(m, c.loneSelfCalls(m))
@@ -155,11 +158,10 @@ func (q *inquiry) real(c *cell, m flowset.Map) flowset.Map {
 
 // unreal returns those of them that are known before a survey.
 func (q *inquiry) unreal(c *cell) (flows flowset.Set) {
-	fromSet := q.scope.From != "" && size(c.from.addrs[c.Family]) > 1
 	if q.scope.To != "" && c.to.isRange(c.Family) {
 		flows = q.sides[0].madeUpAddresses().flows(c.Store, flowset.Dst)
 	}
-	if !fromSet {
+	if !q.hasManySenders(c) {
 		return flows
 	}
 	if to := c.Hull(c.flows)[flowset.Dst]; c.to.name == "" && len(to) == 1 && to[0].Single() {

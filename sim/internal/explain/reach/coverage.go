@@ -75,11 +75,10 @@ func (q *inquiry) omissions() []string {
 	for _, c := range q.cells {
 		hasFamily[slices.Index(families, c.Family)] = true
 	}
-	namesNoEnd := q.scope.From == "" && q.scope.To == ""
-	if namesNoEnd && slices.ContainsFunc(q.cells, func(c *cell) bool { return c.from.device == "" && c.overlaps(c.Bits()) }) {
+	if q.namesNoEnd() && slices.ContainsFunc(q.cells, func(c *cell) bool { return c.from.device == "" && c.overlaps(c.Bits()) }) {
 		omits = append(omits, "Between two networks, a flow from an address to itself is left out.")
 	}
-	if namesNoEnd && hasFamily[0] && !hasFamily[1] {
+	if q.namesNoEnd() && hasFamily[0] && !hasFamily[1] {
 		omits = append(omits, "IPv6 is not looked at, as the paste shows no IPv6 address or rule.")
 	}
 	for _, h := range q.sides[0].pastedHosts() {

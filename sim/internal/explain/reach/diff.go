@@ -221,7 +221,7 @@ func (q *inquiry) compact(a *fabric.Atlas, changes []change) {
 func (q *inquiry) byHash(c change) (flowset.Map, error) {
 	moved := *c.cell
 	moved.byHash, moved.flows = true, c.where(func(s *shift) bool { return s.tried })
-	if moved.flows != flowset.None && q.scope.From != "" && q.scope.To != "" {
+	if moved.flows != flowset.None && q.namesBothEnds() {
 		again, err := q.compare(&moved, c.shifts)
 		if err != nil {
 			return flowset.None, err

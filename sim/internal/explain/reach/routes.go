@@ -28,7 +28,7 @@ func (q *inquiry) routes() (routes []route, err error) {
 			routes = append(routes, q.waysTo(from, to)...)
 		}
 	}
-	if q.scope.From == "" && q.scope.To == "" {
+	if q.namesNoEnd() {
 		routes = append(routes, q.amongWorkloads()...)
 		if q.everywhere {
 			routes = slices.Concat(routes, q.throughHosts(), q.fromHosts(), q.withWorkloads())

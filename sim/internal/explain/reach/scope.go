@@ -15,6 +15,10 @@ func fieldError(field, format string, args ...any) *api.Error {
 	return &api.Error{Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
+func (q *inquiry) namesBothEnds() bool { return q.scope.From != "" && q.scope.To != "" }
+
+func (q *inquiry) namesNoEnd() bool { return q.scope.From == "" && q.scope.To == "" }
+
 // SplitSet returns the words of a list. The labels that name a pod have commas of their own.
 func SplitSet(text string) (words []string) {
 	for word := range strings.SplitSeq(text, ",") {

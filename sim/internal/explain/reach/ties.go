@@ -70,7 +70,7 @@ func (w *writer) exactShifts(c change) (flowset.Map, []exception, error) {
 // exact returns a map with the labels of the flows that have a tie, and as exceptions those that it has no room for, the narrowest first.
 // Apart are its flows that may end otherwise between neighbours.
 func (r retracer) exact(m flowset.Map, apart flowset.Set) (flowset.Map, []exception, error) {
-	if r.scope.From == "" && r.scope.To == "" {
+	if r.namesNoEnd() {
 		return m, nil, nil
 	}
 	exact, err := r.withHairpins(m)
@@ -233,7 +233,10 @@ func (c *cell) pairsOf(addrs []model.Range, gap model.Value) flowset.Set {
 
 // overlaps reports whether a cell has several addresses at each end, and some prefix of a length at both.
 func (c *cell) overlaps(bits int) bool {
-	if _, count := c.Common(c.flows, bits); count == 0 || c.from.name != "" || c.to.name != "" {
+	if c.from.name != "" || c.to.name != "" {
+		return false
+	}
+	if _, count := c.Common(c.flows, bits); count == 0 {
 		return false
 	}
 	hull := c.Hull(c.flows)
