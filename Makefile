@@ -32,6 +32,8 @@ test: $(NODE_MODULES) ## run every test, those in a browser too
 	@sh .ci/need-chromium
 	go test -timeout 30m ./site/e2e ./...
 
+# The linter's cache holds paths, so one that checkouts share replays findings about files that are not here.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
 lint: tools ## check all code, natively and as WebAssembly, and the JavaScript's types
 	go vet ./...
 	GOOS=js GOARCH=wasm go vet $(WASM_PACKAGES)
