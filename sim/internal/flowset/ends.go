@@ -50,11 +50,7 @@ func (s *Store) asDst(m Map, f Field, bytes int, known map[Map]Map) Map {
 	}
 	moved, ok := known[m]
 	if !ok {
-		base := len(s.pending)
-		for _, e := range s.edgesOf(m) {
-			s.extend(base, s.asDst(e.to(), f, bytes, known), e.last())
-		}
-		moved = s.finish(base, s.level(m)-s.starts[f])
+		moved = s.rebuild(s.level(m)-s.starts[f], s.edgesOf(m), func(to Map) Map { return s.asDst(to, f, bytes, known) })
 		known[m] = moved
 	}
 	return moved

@@ -134,11 +134,8 @@ func (s *Store) project(m Map, f Field, known map[Map]Set) Set {
 	if ok {
 		return set
 	}
-	if base := len(s.pending); s.level(m) >= s.starts[f] {
-		for _, e := range s.edgesOf(m) {
-			s.extend(base, s.project(e.to(), f, known), e.last())
-		}
-		set = s.finish(base, s.level(m))
+	if s.level(m) >= s.starts[f] {
+		set = s.rebuild(s.level(m), s.edgesOf(m), func(to Map) Set { return s.project(to, f, known) })
 	} else {
 		for _, e := range s.edgesOf(m) {
 			set = s.Or(set, s.project(e.to(), f, known))
@@ -189,11 +186,7 @@ func (s *Store) AnySourcePort(m Map) Set {
 		set, ok := known[m]
 		if !ok {
 			if set = All; s.level(m) < s.starts[SrcPort] {
-				base := len(s.pending)
-				for _, e := range s.edgesOf(m) {
-					s.extend(base, widen(e.to()), e.last())
-				}
-				set = s.finish(base, s.level(m))
+				set = s.rebuild(s.level(m), s.edgesOf(m), widen)
 			}
 			known[m] = set
 		}

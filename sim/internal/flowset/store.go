@@ -137,11 +137,7 @@ func (s *Store) Compact(kept ...*Map) {
 		}
 		made, ok := copies[m]
 		if !ok {
-			base := len(s.pending)
-			for _, e := range old.edgesOf(m) {
-				s.extend(base, copyOf(e.to()), e.last())
-			}
-			made = s.finish(base, old.level(m))
+			made = s.rebuild(old.level(m), old.edgesOf(m), copyOf)
 			copies[m] = made
 		}
 		return made
@@ -171,6 +167,15 @@ func (s *Store) edgesAt(m Map, level uint8, spare *[1]edge) []edge {
 	}
 	spare[0] = newEdge(m, 255)
 	return spare[:]
+}
+
+// rebuild returns a node that has some edges, each led to what a function makes of its end.
+func (s *Store) rebuild(level uint8, edges []edge, change func(Map) Map) Map {
+	base := len(s.pending)
+	for _, e := range edges {
+		s.extend(base, change(e.to()), e.last())
+	}
+	return s.finish(base, level)
 }
 
 // extend adds an edge to the node whose edges began at base.
