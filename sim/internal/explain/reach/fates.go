@@ -22,14 +22,7 @@ import (
 type fate struct {
 	verdict api.Verdict
 	api.Fate
-	// verdicts and deliveries list every verdict and every way of reaching a server, for comparison.
-	verdicts, deliveries string
-	// pools is deliveries with whole pools, which is all that is known if their addresses were only tried.
-	// picks has the verdicts of each that was.
-	pools, picks string
-	tried        bool
-	// admitters and stoppers mark the rules that may let them in and that may stop them, if the verdict depends.
-	admitters, stoppers choice.Marks
+	comparison
 	// mayConnect says that one of the ways does, or cannot be followed.
 	mayConnect bool
 	// filtered says that a rule or a policy stops them, and unheard that nothing does and that nothing listens.
@@ -37,6 +30,18 @@ type fate struct {
 	known, unfinished bool
 	// apart says that the verdict depends, and may not for those whose ends share a subnet.
 	apart bool
+}
+
+// A comparison has what no answer shows of a fate, and a diff tells it from others by.
+type comparison struct {
+	// verdicts and deliveries list every verdict and every way of reaching a server.
+	verdicts, deliveries string
+	// pools is deliveries with whole pools, which is all that is known if their addresses were only tried.
+	// picks has the verdicts of each that was.
+	pools, picks string
+	tried        bool
+	// admitters and stoppers mark the rules that may let them in and that may stop them, if the verdict depends.
+	admitters, stoppers choice.Marks
 }
 
 // fates numbers a side's fates in one family. Several labels of the atlas may show alike.
@@ -75,6 +80,9 @@ func (t *fates) labelOf(inAtlas flowset.Label) flowset.Label {
 func (t *fates) labelIn(n *Network, standIns model.MadeUp, inAtlas flowset.Label) flowset.Label {
 	add := func(verdict api.Verdict, ways []*fabric.Fate) flowset.Label {
 		f := n.show(t.atlas.Family, verdict, ways)
+		if t.compared {
+			f.comparison = n.comparisonOf(t.atlas.Family, verdict, ways)
+		}
 		for _, text := range []*string{&f.Host, &f.Server, &f.Target, &f.Source, &f.deliveries, &f.pools} {
 			*text = standIns.Named(*text)
 		}
@@ -97,9 +105,6 @@ func hangsOnMoreThanAListener(way *fabric.Fate) bool {
 }
 
 func (t *fates) add(f fate) flowset.Label {
-	if !t.compared {
-		f.verdicts, f.deliveries, f.pools, f.picks, f.tried, f.admitters, f.stoppers = "", "", "", "", false, 0, 0
-	}
 	label, ok := t.labels[f]
 	if !ok {
 		label = flowset.Label(len(t.list))
@@ -123,7 +128,7 @@ func (t *fates) asReported(m flowset.Map) flowset.Map {
 
 func (n *Network) show(family model.Family, verdict api.Verdict, ways []*fabric.Fate) fate {
 	f := fate{verdict: verdict, known: true}
-	var verdicts, deliveries, pools, picks, servers, targets, sources []string
+	var servers, targets, sources []string
 	told := ways[0]
 	for _, way := range ways {
 		// Flows that may connect are told by the line that would let them in, if there is one, and else by what would stop them.
@@ -133,27 +138,14 @@ func (n *Network) show(family model.Family, verdict api.Verdict, ways []*fabric.
 		}
 		f.mayConnect = f.mayConnect || way.Verdict == trace.Connected || way.Verdict == trace.Depends
 		f.known, f.unfinished = f.known && way.Known, f.unfinished || way.Unfinished
-		verdicts = append(verdicts, string(way.Verdict))
-		if f.tried = f.tried || way.Tried; way.Picked != (model.Value{}) {
-			picks = append(picks, fmt.Sprint(way.Picked, way.Verdict))
-		}
-		if verdict == api.Depends {
-			f.admitters, f.stoppers, f.apart = f.admitters|way.Marks[0], f.stoppers|way.Marks[1], f.apart || way.Apart
-		}
+		f.apart = f.apart || way.Apart && verdict == api.Depends
 		if !way.Reached {
 			continue
 		}
 		server, target, source := n.delivery(way, family)
 		servers, targets, sources = append(servers, server), append(targets, target), append(sources, source)
-		whole := *way
-		if whole.Source, whole.Target = way.SourcePool, way.TargetPool; !whole.Target.Single() {
-			whole.Server = ""
-		}
-		deliveries, pools = append(deliveries, n.deliveryKey(way, family)), append(pools, n.deliveryKey(&whole, family))
 		f.Listener = cmp.Or(f.Listener, way.Listener)
 	}
-	f.verdicts, f.deliveries = strings.Join(distinct(verdicts), " "), strings.Join(distinct(deliveries), ",")
-	f.pools, f.picks = strings.Join(distinct(pools), ","), strings.Join(distinct(picks), ",")
 	oneOf := func(words []string) string { return prose.Few(distinct(words), "or") }
 	f.Server, f.Target, f.Source = oneOf(servers), oneOf(targets), oneOf(sources)
 	f.unheard = verdict == api.Refused && told.Cause == trace.NoListener
@@ -170,6 +162,30 @@ func (n *Network) show(family model.Family, verdict api.Verdict, ways []*fabric.
 	}
 	f.Host, f.Quote = line.Host, n.quoteLine(line)
 	return f
+}
+
+func (n *Network) comparisonOf(family model.Family, verdict api.Verdict, ways []*fabric.Fate) (c comparison) {
+	var verdicts, deliveries, pools, picks []string
+	for _, way := range ways {
+		verdicts = append(verdicts, string(way.Verdict))
+		if c.tried = c.tried || way.Tried; way.Picked != (model.Value{}) {
+			picks = append(picks, fmt.Sprint(way.Picked, way.Verdict))
+		}
+		if verdict == api.Depends {
+			c.admitters, c.stoppers = c.admitters|way.Marks[0], c.stoppers|way.Marks[1]
+		}
+		if !way.Reached {
+			continue
+		}
+		whole := *way
+		if whole.Source, whole.Target = way.SourcePool, way.TargetPool; !whole.Target.Single() {
+			whole.Server = ""
+		}
+		deliveries, pools = append(deliveries, n.deliveryKey(way, family)), append(pools, n.deliveryKey(&whole, family))
+	}
+	key := func(words []string) string { return strings.Join(distinct(words), ",") }
+	c.verdicts, c.deliveries, c.pools, c.picks = key(verdicts), key(deliveries), key(pools), key(picks)
+	return c
 }
 
 // isClustersOwn reports whether a line is none of the user's, but one that a node which stands in was given to make it work.
