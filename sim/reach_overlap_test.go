@@ -62,11 +62,17 @@ func TestOnlyWhatRegionsCannotListIsAnException(t *testing.T) {
 		c.scope.Proto = "tcp"
 		n := read(t, c.text)
 		var within []int
-		for _, e := range reach(t, n, c.scope).Exceptions {
+		r, err := n.Reach(c.scope, nil)
+		require.NoError(t, err)
+		assert.Equal(t, c.within != nil, r.Incomplete, "a reader of the regions alone must be told")
+		for _, e := range r.Exceptions {
+			assert.Contains(t, r.Unfinished, e.Flows)
 			within = append(within, e.Within)
 			assert.Equal(t, e.Verdict, trace(t, n, e.Example).Verdict, e.Example)
 		}
 		assert.Equal(t, c.within, slices.Compact(within), c.scope)
+		c.scope.Brief = true
+		assert.False(t, reach(t, n, c.scope).Incomplete, "rows leave such flows out")
 	}
 }
 

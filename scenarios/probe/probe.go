@@ -219,14 +219,22 @@ func hold(regions []sim.Flows, says []string, probes []sim.Flow, traced func(sim
 // ErrIncomplete is wrapped by the error for an answer that has reached a bound.
 var ErrIncomplete = errors.New("there is no answer")
 
+// unanswered returns an error if an answer is incomplete for more than its exceptions.
+func unanswered(c sim.Coverage, exceptions int) error {
+	if c.Incomplete && (exceptions == 0 || len(c.Unfinished) > exceptions) {
+		return fmt.Errorf("%w for %v", ErrIncomplete, c.Unfinished)
+	}
+	return nil
+}
+
 // Reach asks what is open in a scope, and checks the answer on about count flows, and on any that are given.
 func Reach(n *sim.Network, scope sim.Scope, random *rand.Rand, count int, given ...sim.Flow) error {
 	r, err := n.Reach(scope, nil)
 	if err != nil {
 		return err
 	}
-	if r.Incomplete {
-		return fmt.Errorf("%w for %v", ErrIncomplete, r.Unfinished)
+	if err := unanswered(r.Coverage, len(r.Exceptions)); err != nil {
+		return err
 	}
 	var regions []sim.Flows
 	var says []string
@@ -267,8 +275,8 @@ func Diff(before, after *sim.Network, scope sim.Scope, random *rand.Rand, count 
 	if err != nil {
 		return nil, err
 	}
-	if d.Incomplete {
-		return d, fmt.Errorf("%w for %v", ErrIncomplete, d.Unfinished)
+	if err := unanswered(d.Coverage, len(d.Exceptions)); err != nil {
+		return d, err
 	}
 	changed := func(was, now sim.Verdict) string {
 		if was == now {

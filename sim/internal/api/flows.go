@@ -120,7 +120,7 @@ type Cell struct {
 
 // Coverage says what an answer about all flows rests on, and what it leaves out.
 type Coverage struct {
-	// Incomplete says that a bound was reached. Unfinished are then the flows that have no answer, or Omits name them.
+	// Incomplete says that a bound was reached. Unfinished are then the flows that rows and regions do not answer for, or Omits name them.
 	Incomplete bool    `json:"incomplete"`
 	Unfinished []Flows `json:"unfinished,omitempty"`
 	// Omits are sentences on what lies outside the scope.
@@ -145,7 +145,7 @@ type Reach struct {
 	// Regions do not overlap, and hold each flow in scope that Trace accepts. They may be very long.
 	Regions []Region `json:"regions"`
 	// Exceptions are what no lists can set apart where wide ranges overlap. The first that has a flow goes before its region.
-	// One with no verdict has flows that Trace refuses.
+	// One with no verdict has flows that Trace refuses. They are Unfinished too, since Regions alone are not exact then.
 	Exceptions []Region `json:"exceptions,omitempty"`
 }
 

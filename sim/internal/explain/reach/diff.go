@@ -252,6 +252,7 @@ func (q *inquiry) addChange(d *api.Diff, c *cell) (change, error) {
 	}
 	for i := 0; i < len(exceptions) && !q.scope.Brief; i++ {
 		d.Exceptions = append(d.Exceptions, api.ChangedRegion{Shift: changed.shifts.list[exceptions[i].Label].Shift, Flows: exceptions[i].Flows})
+		d.Unfinished = append(d.Unfinished, exceptions[i].Flows)
 	}
 	// A row is not parted for those of its flows that go from an address to itself.
 	changed.shifted = c.Or(changed.shifted, exact)

@@ -84,6 +84,7 @@ func (q *inquiry) addCell(r *api.Reach, c *cell) (chart, error) {
 	for i := 0; i < len(exceptions) && !q.scope.Brief; i++ {
 		f := answered.table.list[exceptions[i].Label]
 		r.Exceptions = append(r.Exceptions, api.Region{Verdict: f.verdict, Flows: exceptions[i].Flows, Fate: f.Fate})
+		r.Unfinished = append(r.Unfinished, exceptions[i].Flows)
 	}
 	if reported.fates == answered.fates {
 		w.addChart(r, answered, true, !q.scope.Brief)
