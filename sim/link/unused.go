@@ -30,11 +30,17 @@ type unusedWord struct {
 	slot slot
 	// cut says that it goes without a stand-in from the end of a line, since the reader takes none there.
 	cut bool
+	// glued says that its first letter is an option, without which the reader takes the stand-in for other options.
+	glued bool
 }
 
 // standIn keeps the dashes that make the word an option, and the ending that tells a file's kind.
 func (w unusedWord) standIn(n int) string {
-	standIn := fmt.Sprint(w.text[:len(w.text)-len(strings.TrimLeft(w.text, "-"))], redacted, n)
+	kept := len(w.text) - len(strings.TrimLeft(w.text, "-"))
+	if w.glued {
+		kept++
+	}
+	standIn := fmt.Sprint(w.text[:kept], redacted, n)
 	if kind := path.Ext(w.text); w.places == nil && isPlainKeyword(kind) {
 		return standIn + kind
 	}
@@ -71,11 +77,21 @@ func (e *Export) withholdUnused(w *witness) error {
 			return func(d *Diagnosis) { d.withhold(slices.Concat(some...), maps.Clone(standIns), taken) }
 		}
 		chosen := harmless(t, groups, without, func(chosen [][]unusedWord, group []unusedWord) ([]unusedWord, bool) {
-			group = slices.DeleteFunc(group, func(word unusedWord) bool { return word.places != nil || !ends()[word.text] })
-			for i := range group {
-				group[i].cut = true
+			for _, other := range []func(*unusedWord) bool{
+				func(word *unusedWord) bool { word.cut = true; return ends()[word.text] },
+				func(word *unusedWord) bool { word.glued = true; return isGlued(e.text(), word.text) },
+			} {
+				var some []unusedWord
+				for _, word := range group {
+					if word.places == nil && other(&word) {
+						some = append(some, word)
+					}
+				}
+				if some != nil && t.left > 0 && t.harm(without(append(slices.Clip(chosen), some)), 1) == 0 {
+					return some, true
+				}
 			}
-			return group, len(group) > 0 && t.left > 0 && t.harm(without(append(slices.Clip(chosen), group)), 1) == 0
+			return nil, false
 		})
 		if outOfTime = t.left == 0; len(chosen) > 0 {
 			e.Diagnosis.withhold(slices.Concat(chosen...), standIns, taken)
@@ -185,6 +201,11 @@ func replaceInSlots(line string, codes map[string]bool, replace func(word string
 		}
 		return word
 	})
+}
+
+// isGlued reports whether a text has a word as a short option with its value.
+func isGlued(text, word string) bool {
+	return lex.IsLetter(word[0]) && strings.Contains(text, " -"+word)
 }
 
 var lastWord = lex.Lazily(`[ \t]+(?:(?:-*|\w+=)([\w.-]+)|'([\w.-]+)')(['"]?)\s*$`)

@@ -35,10 +35,11 @@ func TestNoExtraWordLeaves(t *testing.T) {
 			value := strings.TrimRight(line, `'"`)
 			for _, form := range slices.Compact([]string{line + " zebr4", value + " zebr4" + line[len(value):]}) {
 				planted := strings.Join(slices.Concat(lines[:i], []string{form}, lines[i+1:]), "\n")
-				for _, word := range []string{"zebr4", "73519"} {
+				for _, word := range []string{"zebr4", "73519", "pin=73519", "-p73519"} {
 					planted := strings.Replace(planted, "zebr4", word, 1)
-					if line != "" && !takesNames.MatchString(line) && strings.Contains(exportOf(planted), word) {
-						assert.Empty(t, lineWith(word, leaving(planted, link.Options{})), form)
+					secret := strings.TrimLeft(word, "-pin=")
+					if line != "" && !takesNames.MatchString(line) && strings.Contains(exportOf(planted), secret) {
+						assert.Empty(t, lineWith(secret, leaving(planted, link.Options{})), form)
 					}
 				}
 			}
@@ -68,6 +69,8 @@ func TestNoWordGluedAtTheMarginLeaves(t *testing.T) {
 const smallHost = "root@gw:~# ip addr\n2: eth0: <UP,LOWER_UP> mtu 1500 qlen 1000\n    inet 10.0.0.1/24 scope global eth0\n" +
 	"root@gw:~# iptables -S\n-P INPUT DROP\n"
 
+const connection = "udp 17 29 src=10.0.0.9 dst=10.0.0.1 sport=5 dport=53 src=10.0.0.1 dst=10.0.0.9 sport=53 dport=5"
+
 // Of these secrets, only the last has letters that tell it from a keyword.
 var secrets = []string{"7351", "0x7351", "7351-9922", "deadbeef7351", "x7Kq7351Zp", "admin7351", "zebr7351"}
 
@@ -91,6 +94,7 @@ func TestAnUnusedValueOnADumpsLineStaysBehind(t *testing.T) {
 		"-A INPUT -m frob --pin @ -j ACCEPT\nroot@gw:~# ipset save\ncreate s hash:ip\nadd s 10.0.0.7 @",
 		"root@gw:~# ipset save\ncreate s hash:ip frob @ hashsize 1024",
 		"root@gw:~# ss -tln @\nState Recv-Q Send-Q Local Address:Port Peer Address:Port\nLISTEN 0 4096 0.0.0.0:22 0.0.0.0:*",
+		"root@gw:~# conntrack -L -p@\n" + connection,
 		"root@gw:~# netstat -tlnp\ntcp 0 0 0.0.0.0:22 0.0.0.0:* LISTEN 3/sshd pin @",
 	} {
 		for _, secret := range secrets {
@@ -131,6 +135,17 @@ func TestNumbersThatAreUsedOrAToolsOwnStay(t *testing.T) {
 	export, err := link.Gate(link.Diagnosis{Input: in}, link.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, in, export.Diagnosis.Input)
+}
+
+func TestNothingLeavesIfThereAreTooManyWordsToTry(t *testing.T) {
+	t.Parallel()
+	text := smallHost
+	for i := range 100 { // no plain stand-in does for any of these
+		text += fmt.Sprintf("root@gw:~# conntrack -L -pZebr%d\n%s\n", i, connection)
+	}
+	story := strings.Repeat(" ", 1<<16) // a long export gets the fewest tries
+	_, err := link.Gate(link.Diagnosis{Input: sim.Input{Files: []sim.File{{Name: "gw", Text: text}}}}, link.Options{}, story)
+	assert.ErrorContains(t, err, "too many words")
 }
 
 const ufwHead = "Status: active\nDefault: deny (incoming), allow (outgoing), disabled (routed)\n\nTo   Action   From\n--   ------   ----\n"

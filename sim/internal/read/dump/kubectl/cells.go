@@ -61,10 +61,18 @@ func selectorCell(word string) *model.Selector {
 	return parseSelector(word, model.Span{})
 }
 
-// readLabels reads the last columns, of which at most one has labels.
-func readLabels(w *listing.Words) (labels map[string]string) {
+// ownLabels reads the last columns of a pod or a namespace. Under a heading that has no LABELS, a word like one is someone's remark.
+func (r *row) ownLabels(w *listing.Words) model.Labels {
+	values := readLastColumns(w, r.labelled || !r.headed)
+	return model.Labels{Values: values, Whole: r.labelled || values != nil}
+}
+
+func readLabels(w *listing.Words) map[string]string { return readLastColumns(w, true) }
+
+// readLastColumns reads those of which at most one has labels.
+func readLastColumns(w *listing.Words, mayHaveLabels bool) (labels map[string]string) {
 	for w.More() {
-		if word := w.Next(); labels == nil && strings.Contains(word, "=") {
+		if word := w.Next(); mayHaveLabels && labels == nil && strings.Contains(word, "=") {
 			if labels = parseLabels(word); strings.LastIndex(word, ",") > strings.LastIndex(word, "=") {
 				w.GoesOn()
 			}
@@ -93,8 +101,7 @@ func (r *row) readPod(w *listing.Words) bool {
 	if isName(w.Peek()) {
 		p.Node = w.Next()
 	}
-	r.kind, p.Labels.Values = pods, readLabels(w)
-	p.Labels.Whole = r.labelled || p.Labels.Values != nil
+	r.kind, p.Labels = pods, r.ownLabels(w)
 	return true
 }
 
@@ -262,8 +269,7 @@ func (r *row) readSlice(w *listing.Words) bool {
 func (r *row) readNamespace(w *listing.Words) bool {
 	w.Next()
 	readAge(w)
-	r.kind, r.labels.Values = namespaces, readLabels(w)
-	r.labels.Whole = r.labelled || r.labels.Values != nil
+	r.kind, r.labels = namespaces, r.ownLabels(w)
 	return r.namespace == ""
 }
 

@@ -113,6 +113,12 @@ func TestManifestsAndDescriptions(t *testing.T) {
 	}
 }
 
+func TestAWordUnderNoLabelsColumnIsNoLabel(t *testing.T) {
+	const row = "web 1/1 Running 0 3d note=mine"
+	assert.False(t, paste().Read("NAME READY STATUS RESTARTS AGE\n" + row).World.Cluster.Pods[0].Labels.Whole)
+	assert.True(t, paste().Read("$ kubectl get pods --show-labels | grep web\n" + row).World.Cluster.Pods[0].Labels.Whole)
+}
+
 func TestAPolicyThatTheServerWouldRefuseIsUnknown(t *testing.T) {
 	const head = "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: p}\nspec:\n  podSelector: {}\n  ingress:\n"
 	for rule, cause := range map[string]string{

@@ -17,10 +17,10 @@ POD-SELECTOR VALID PRIORITY TIER AT`
 
 // A row is a heading or an object. Its cells are told apart by their form, so that the spacing does not matter.
 type row struct {
-	table           kind // from the heading above
-	kind            kind // zero unless the row is an object
-	labelled        bool // the table has the column LABELS
-	namespace, name string
+	table            kind // from the heading above
+	kind             kind // zero unless the row is an object
+	headed, labelled bool // the table has a heading, and that has the column LABELS
+	namespace, name  string
 
 	labels    model.Labels // a namespace's
 	selector  string       // a policy's
@@ -35,13 +35,14 @@ func grammar(w *listing.Words, above *row) (r row, ok bool) {
 	if first := w.Peek(); first == "NAME" || first == "NAMESPACE" || first == "POD" {
 		w.Next()
 		w.Only(columns)
+		r.headed = true
 		if r.table, r.labelled = tableOf(w.Text), listing.Among("LABELS", w.Text); asked == otherPolicies || asked == namespaces {
 			r.table = asked
 		}
 		return r, r.table != 0 && (r.table != workloads || above != nil)
 	}
 	if r.table = asked; above != nil {
-		r.table, r.labelled = above.table, above.labelled
+		r.table, r.headed, r.labelled = above.table, above.headed, above.labelled
 	}
 	switch r.table {
 	case earlyPods:
