@@ -58,18 +58,7 @@ const (
 	BlindTunnel     Kind = "blind-tunnel"  // its outer packets are not simulated
 	SourcePort      Kind = "source-port"
 	Unpasted        Kind = "unpasted" // Subject is a kind of dump that a host on the path lacks
-)
-
-// Kinds of assumption that go without saying. They are not listed, and only a symptom makes suspects of them.
-const (
-	NoEBPF     Kind = "no-ebpf"    // no program on the host's interfaces stops the packet
-	Unfiltered Kind = "unfiltered" // the network between two machines carries the packet
-	FullMTU    Kind = "full-mtu"   // and carries as large ones as their cards do
-	TunnelEnd  Kind = "tunnel-end" // the tunnel Subject is bound to the link that leads to its peer
-	Checksum   Kind = "checksum"   // the tunnel Subject gets its checksums right
-	NextHop    Kind = "next-hop"   // the gateway Subject, which has no dump, leads on
-	Healthy    Kind = "healthy"    // the host is up, has no firewall, and answers
-	Enforced   Kind = "enforced"   // something acts on the policy that stops the flow
+	Enforced        Kind = "enforced" // something acts on the policy that stops the flow; only a symptom makes a suspect of it
 )
 
 // The commonest lists of answers. The likelier answer comes first.

@@ -17,6 +17,17 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/simulate/trace"
 )
 
+// Kinds of assumption that go without saying. They are not listed, and only a symptom makes suspects of them.
+const (
+	NoEBPF     choice.Kind = "no-ebpf"    // no program on the host's interfaces stops the packet
+	Unfiltered choice.Kind = "unfiltered" // the network between two machines carries the packet
+	FullMTU    choice.Kind = "full-mtu"   // and carries as large ones as their cards do
+	TunnelEnd  choice.Kind = "tunnel-end" // the tunnel Subject is bound to the link that leads to its peer
+	Checksum   choice.Kind = "checksum"   // the tunnel Subject gets its checksums right
+	NextHop    choice.Kind = "next-hop"   // the gateway Subject, which has no dump, leads on
+	Healthy    choice.Kind = "healthy"    // the host is up, has no firewall, and answers
+)
+
 // tacit lists what goes without saying on a path: that nothing acts which no dump could show.
 func (p *Path) tacit(n *fabric.Network, called netip.Addr) (all List) {
 	take := func(kind model.Topic, h *model.Host, where Hop, subject, command string) {
@@ -25,34 +36,34 @@ func (p *Path) tacit(n *fabric.Network, called netip.Addr) (all List) {
 	}
 	var crossings []Hop
 	for _, v := range p.Visits {
-		take(choice.NoEBPF, v.Host, Hop{}, "", "bpftool net show")
+		take(NoEBPF, v.Host, Hop{}, "", "bpftool net show")
 		crossings = append(crossings, v.beyondService(called)...)
 	}
 	for _, s := range p.Wraps {
 		dev, v := s.Out, p.Visit(s.Host.Name)
 		if dev.Kind == model.VXLANLink && !dev.Detailed {
-			take(choice.TunnelEnd, s.Host, Hop{Step: s}, dev.Name, ShowTunnel(dev.Name))
+			take(TunnelEnd, s.Host, Hop{Step: s}, dev.Name, ShowTunnel(dev.Name))
 		}
 		if dev.Kind == model.VXLANLink && v.Sends && v.Translates {
-			take(choice.Checksum, s.Host, Hop{Step: s}, dev.Name, shell.Join("ethtool", "-k", dev.Name)+" | grep tx-checksum")
+			take(Checksum, s.Host, Hop{Step: s}, dev.Name, shell.Join("ethtool", "-k", dev.Name)+" | grep tx-checksum")
 		}
 	}
 	if !n.World.ShowsCloudFirewall() {
 		for _, hop := range append(crossings, p.Hops...) {
-			take(choice.Unfiltered, hop.Host, hop, "", Capture(&hop.Packet))
+			take(Unfiltered, hop.Host, hop, "", Capture(&hop.Packet))
 		}
 	}
 	for _, hop := range p.Hops {
-		take(choice.FullMTU, hop.Host, hop, "", hop.largestPing())
+		take(FullMTU, hop.Host, hop, "", hop.largestPing())
 	}
 	for _, s := range p.Exits {
 		if len(n.Owners(s.Addr)) == 0 {
 			ping := shell.Join("ping", "-c", "2", "-I", s.Out.Name, s.Packet.Dst.String())
-			take(choice.NextHop, s.Host, Hop{Step: s}, s.Addr.String(), ping+"; ip neigh")
+			take(NextHop, s.Host, Hop{Step: s}, s.Addr.String(), ping+"; ip neigh")
 		}
 	}
 	for _, h := range p.Undumped {
-		take(choice.Healthy, h, Hop{Step: &trace.Step{Host: h}}, "",
+		take(Healthy, h, Hop{Step: &trace.Step{Host: h}}, "",
 			"ip -d addr; ip route show table all; ip rule; iptables-save; nft list ruleset; ss -lntup")
 	}
 	return all

@@ -103,21 +103,21 @@ func (q *inquiry) weigh(g guess.Placed) {
 			q.routing(g.Guess, v)
 			q.conntrack(g.Guess, v)
 		}
-	case choice.NoEBPF:
+	case guess.NoEBPF:
 		q.ebpf(g.Guess)
 	case choice.SenderPort, choice.Entry:
 		q.otherWayIn(g.Guess)
-	case choice.BlindTunnel, choice.TunnelEnd:
+	case choice.BlindTunnel, guess.TunnelEnd:
 		q.tunnelEnd(g)
-	case choice.Checksum:
+	case guess.Checksum:
 		q.checksum(g)
-	case choice.Unfiltered:
+	case guess.Unfiltered:
 		q.fabric(g)
-	case choice.FullMTU:
+	case guess.FullMTU:
 		q.mtu(g.Guess)
-	case choice.NextHop:
+	case guess.NextHop:
 		q.gateway(g)
-	case choice.Healthy:
+	case guess.Healthy:
 		q.undumped(g)
 	case choice.Enforced:
 		q.unenforced(g.Guess)
