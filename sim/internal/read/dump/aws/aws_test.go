@@ -105,6 +105,25 @@ func TestCommandsFailAsTheCLIDoes(t *testing.T) {
 	assert.Equal(t, before, entries(p.World.VPC))
 }
 
+func TestEachRangeOfAPermissionIsARuleOfItsOwn(t *testing.T) {
+	const permission = `[{"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "Ipv6Ranges": [{"CidrIpv6": "::/0"}],
+  "IpRanges": [{"CidrIp": "10.0.0.0/8"}, {"CidrIp": "192.0.2.0/24"}], "UserIdGroupPairs": [{"GroupId": "sg-2"}]}]`
+	for key, way := range map[string]string{"IpPermissions": "in", "IpPermissionsEgress": "e"} {
+		p := paste().Clean(t, `{"GroupId": "sg-1", "`+key+`": `+permission+"}")
+		object := "-security-group-" + way + "gress --group-id sg-1 "
+		revoke, ssh := "aws ec2 revoke"+object, "--protocol tcp --port 22 "
+		p.Refuses(t, map[string]string{
+			"aws ec2 authorize" + object + ssh + "--cidr 10.0.0.0/8": "already",
+			revoke + ssh + "--cidr 10.0.0.0/9":                       "no rule",
+			revoke + "--protocol tcp --port 22-23 --cidr 10.0.0.0/8": "no rule",
+		})
+		p.Run(t, revoke+ssh+"--cidr 10.0.0.0/8", revoke+ssh+"--source-group sg-2")
+		assert.Contains(t, entries(p.World.VPC)[0], "tcp:22-22 [192.0.2.0/24 ::/0] []")
+		p.Run(t, revoke+"--ip-permissions IpProtocol=tcp,FromPort=22,ToPort=22,IpRanges=[{CidrIp=192.0.2.0/24}],Ipv6Ranges=[{CidrIpv6=::/0}]")
+		assert.Empty(t, p.World.VPC.Groups[0].Rules)
+	}
+}
+
 func FuzzReadAndApply(f *testing.F) {
 	listingtest.Fuzz(f, Formats(), Tools(), []string{groupJSON, aclJSON, routesYAML, console, aclRows},
 		authorize+"--protocol tcp --port 1-2 --cidr 10.0.0.0/8", "aws ec2 delete"+entry+"100")

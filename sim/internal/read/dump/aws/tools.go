@@ -130,7 +130,7 @@ func (e *editor) newRule(egress bool, protocol string, first, last int, peers ..
 			return rule, fmt.Errorf("%.60q is not a range of addresses or a group's ID", peer)
 		}
 	}
-	if len(rule.Sources)+len(rule.Destinations)+len(rule.SourceTags) == 0 {
+	if countPeers(rule) == 0 {
 		return rule, errors.New("give the other end: a range of addresses, or a group")
 	}
 	return rule, nil
@@ -171,21 +171,47 @@ func (e *editor) changeGroup() error {
 	if err != nil {
 		return err
 	}
-	same := func(r model.CloudRule) bool {
-		r.At = rule.At
-		return fmt.Sprint(r) == fmt.Sprint(rule)
+	// A listing joins the rules that differ only in the other end, but each is granted and revoked on its own.
+	var kept []model.CloudRule
+	lacking := rule
+	for _, r := range g.Rules {
+		if r.Egress == egress && slices.EqualFunc(r.Traffic, rule.Traffic, sameTraffic) {
+			if lacking, r = withoutPeers(lacking, r), withoutPeers(r, rule); countPeers(r) == 0 {
+				continue
+			}
+		}
+		kept = append(kept, r)
 	}
-	switch exists := slices.ContainsFunc(g.Rules, same); {
-	case strings.HasPrefix(e.verb, "revoke") && !exists:
+	switch revokes := strings.HasPrefix(e.verb, "revoke"); {
+	case revokes && countPeers(lacking) > 0:
 		return errors.New("the group has no rule with just that protocol, those ports and that other end")
-	case strings.HasPrefix(e.verb, "revoke"):
-		g.Rules = slices.DeleteFunc(g.Rules, same)
-	case exists:
+	case revokes:
+		g.Rules = kept
+	case countPeers(lacking) < countPeers(rule):
 		return errors.New("the group has that rule already")
 	default:
 		g.Rules = append(g.Rules, rule)
 	}
 	return nil
+}
+
+func sameTraffic(a, b model.CloudTraffic) bool {
+	return a.Proto == b.Proto && slices.Equal(a.Ports, b.Ports)
+}
+
+func countPeers(r model.CloudRule) int {
+	return len(r.Sources) + len(r.Destinations) + len(r.SourceTags)
+}
+
+// withoutPeers returns a rule less the other ends that another has.
+func withoutPeers(r, other model.CloudRule) model.CloudRule {
+	r.Sources, r.Destinations = without(r.Sources, other.Sources), without(r.Destinations, other.Destinations)
+	r.SourceTags = without(r.SourceTags, other.SourceTags)
+	return r
+}
+
+func without[T comparable](all, some []T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return slices.Contains(some, item) })
 }
 
 // replace does what the verb says with the item at i, which is -1 if there is none yet.
