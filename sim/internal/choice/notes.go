@@ -52,6 +52,8 @@ func appendFacts(text []byte, op model.Op) []byte {
 // Remarks are what is kept of the way that some flows went, when ways that came to the same state are merged.
 type Remarks struct {
 	Allowed, Stopped *Line
+	// ByCloud says that Allowed is the rule by which a cloud let the request into a machine.
+	ByCloud bool
 	// Merged has the marks of the lines that let in, and that stopped, the ways which were merged into this one.
 	Merged [2]Marks
 	// Inexact says that a test which no set follows was tried both ways, so that the flows may not go this way after all.

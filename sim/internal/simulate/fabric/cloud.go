@@ -34,7 +34,7 @@ func (s *wire) cloudPasses(t *kernel.Trip, h *kernel.Host, p packet.Packet, egre
 	} else {
 		b.Src = s.asCalled(p.Src)
 	}
-	j, ok := netfilter.Judge(t.Path, netfilter.Env{Inquiry: t.Inquiry, Host: Cloud}, table, table.Chain(chain), &b, "")
+	j, ok := netfilter.Judge(t.Path, netfilter.Env{Inquiry: t.Inquiry, Host: Cloud, InCloud: true}, table, table.Chain(chain), &b, "")
 	if !ok {
 		return false
 	}

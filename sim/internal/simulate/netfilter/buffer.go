@@ -85,6 +85,8 @@ type Env struct {
 	NextHop netip.Addr
 	// Blamed says that a packet of the exchange has been stopped already, so that a drop here is not the cause.
 	Blamed bool
+	// InCloud says that the table is a model.CloudPort's.
+	InCloud bool
 }
 
 // A Stack is what rules may ask of the rest of the kernel.

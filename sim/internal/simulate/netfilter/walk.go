@@ -195,7 +195,9 @@ func (w *walker) cross(from *lane, x *ruleExits) {
 		if fate == missed {
 			step.Event = trace.Missed
 		}
-		w.note(l, step)
+		if w.note(l, step); w.env.InCloud && w.space.Surveying() && step.Cause == 0 && step.Event == trace.Matched && fate != jumps {
+			w.remarkInCloud(l)
+		}
 		switch fate {
 		case missed, continued:
 			x.next = append(x.next, *l)
@@ -282,24 +284,36 @@ func (w *walker) finish(l *lane, reject *model.Reject) {
 func (w *walker) remark(l *lane, last *trace.Step) {
 	line := func() *choice.Line { return w.env.Tests.line(w.env.Host, last) }
 	isRequest := l.Leg == packet.Request && l.Tunnel == nil
-	admits := last.Cause == 0 && isRequest && filters(w.table, w.base) && last.At.Source != nil
+	admits := last.Cause == 0 && isRequest && filters(w.table, w.base) && last.At.Source != nil && !w.env.InCloud
 	switch atDoor := w.env.Hook == model.Input || w.env.Hook == model.Forward; {
 	case last.Cause != 0 && !w.env.Blamed:
 		l.weight = w.space.Remarked(l.weight, func(r *choice.Remarks) { r.Stopped = line() })
 	case admits && last.Rule != nil:
 		l.weight = w.space.Remarked(l.weight, func(r *choice.Remarks) {
-			// A stand-in's rule that accepts whatever was translated says less than the user's line that translates it.
-			if last.At.Origin() != model.Assumed || !translates(r.Allowed) {
-				r.Allowed = w.env.Tests.line(w.env.Host, admitter(l.log))
+			// A stand-in's rule that accepts whatever was translated says less than the user's line that translates or admits it.
+			if last.At.Origin() != model.Assumed || !translates(r.Allowed) && !r.ByCloud {
+				r.Allowed, r.ByCloud = w.env.Tests.line(w.env.Host, admitter(l.log)), false
 			}
 		})
 	case l.Leg == packet.Request && w.env.Hook == model.Prerouting && w.table.At.Origin() == model.Assumed && translates(line()):
-		l.weight = w.space.Remarked(l.weight, func(r *choice.Remarks) { r.Allowed = line() })
+		l.weight = w.space.Remarked(l.weight, func(r *choice.Remarks) { r.Allowed, r.ByCloud = line(), false })
 	case admits && atDoor:
 		// A policy says less than a rule does, unless that is another host's.
 		l.weight = w.space.Remarked(l.weight, func(r *choice.Remarks) {
-			if r.Allowed == nil || r.Allowed.Rule == nil || r.Allowed.Host != w.env.Host.Name && len(w.base.Rules) > 0 {
+			if r.Allowed == nil || r.Allowed.Rule == nil || r.Allowed.Host != w.env.Host.Name && !r.ByCloud && len(w.base.Rules) > 0 {
 				r.Allowed = line()
+			}
+		})
+	}
+}
+
+// remarkInCloud has a survey remember a cloud's rule that lets a request on, which need not end the lane. The one nearest the
+// machine says most, and one on the way in more than one on the way out.
+func (w *walker) remarkInCloud(l *lane) {
+	if last := l.log.Last(); l.Leg == packet.Request && l.Tunnel == nil && last.At.Source != nil {
+		l.weight = w.space.Remarked(l.weight, func(r *choice.Remarks) {
+			if in := w.base.Name == model.CloudIngress; in || r.Allowed == nil {
+				r.Allowed, r.ByCloud = w.env.Tests.line(w.env.Host, last), in
 			}
 		})
 	}

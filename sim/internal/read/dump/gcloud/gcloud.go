@@ -151,7 +151,7 @@ func readJSON(b *dump.Block, into *dump.Target) {
 
 func ruleOf(n *document.Node) (model.CloudRule, bool) {
 	rule := model.CloudRule{
-		At: n.At(), Name: n.Get("name").Text(), Network: baseName(n.Get("network")), Priority: defaultPriority,
+		At: cmp.Or(n.Get("name").At(), n.At()), Name: n.Get("name").Text(), Network: baseName(n.Get("network")), Priority: defaultPriority,
 		Egress: n.Get("direction").Text() == "EGRESS", Deny: n.Get("denied") != nil, Disabled: n.Get("disabled").Bool(),
 		SourceTags: append(n.Get("sourceTags").Strings(), n.Get("sourceServiceAccounts").Strings()...),
 		TargetTags: append(n.Get("targetTags").Strings(), n.Get("targetServiceAccounts").Strings()...),
