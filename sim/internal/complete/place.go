@@ -89,7 +89,10 @@ func likeliestTaker(hosts []*model.Host, hints Hints) (taker *model.Host) {
 	most := -1
 	for _, h := range hosts {
 		listens := mayBeCalled && h.StandIn.Source == nil && len(h.Sockets)+len(h.Searched)+len(h.Unsimulated) > 0
-		hasSay := len(hosts) == 1 || len(h.Tables) > 0 || listens
+		// A machine in a cloud that takes any IPv4 address which is called from outside does so in IPv6 too.
+		takesAny := hints.Sender == "" && slices.ContainsFunc(h.Interfaces, isProvisional) && !isAccountedFor(hosts, hints.From)
+		guarded := h.Cloud.Filter != nil && (hints.Self == hints.To || takesAny)
+		hasSay := len(hosts) == 1 || len(h.Tables) > 0 || listens || guarded
 		if !hasSay || h.Name == hints.Sender || !Addressless(h, model.FamilyOf(hints.To)) {
 			continue
 		}

@@ -58,8 +58,9 @@ func (pl *placer) likelyRoles() []string {
 	toInternet := wiring.IsPublic(pl.To) && !wiring.IsPublic(pl.From)
 	neighbour, _ := neighbourOf(pl.others, pl.To)
 	onSendersLink := neighbour != nil && (neighbour.Name == pl.Sender || neighbour.Owner(pl.From) != nil)
+	standsForInstance := pl.host.StandIn.Source != nil && pl.host.Cloud.Filter != nil && len(pl.host.Tables) == 0
 	switch {
-	case slices.Contains(c.own, pl.To), isGuestsGateway, onSendersLink:
+	case slices.Contains(c.own, pl.To), isGuestsGateway, onSendersLink, standsForInstance:
 		return []string{Destination}
 	case slices.Contains(c.own, pl.From):
 		return []string{Source}

@@ -71,14 +71,15 @@ func isInward(h *model.Host, name string) bool {
 	return ifname.ForGuests(name) || h.Interface(name) != nil && leadsInward(h.Interface(name)) || leadsToNamespaces(h, name)
 }
 
+func isProvisional(dev *model.Interface) bool { return dev.Provisional }
+
 // adopt returns the hosts with the flow's own address in the place of a provisional one, or nil if there is none to put there.
 // That is the address which the user gives for the host, or which another machine calls and nobody else has.
 func adopt(hosts []*model.Host, hints Hints) []*model.Host {
-	isProvisional := func(dev *model.Interface) bool { return dev.Provisional }
 	i := slices.IndexFunc(hosts, func(h *model.Host) bool { return slices.ContainsFunc(h.Interfaces, isProvisional) })
 	own := hints.Self
 	fromOutside := hints.Sender == "" && !own.IsValid() && !isAccountedFor(hosts, hints.From)
-	if i < 0 {
+	if i < 0 || hints.To.Is6() && Addressless(hosts[i], model.IPv6) { // it is then sketched, like any host without addresses
 		return nil
 	}
 	if fromOutside && !isAccountedFor(hosts, hints.To) || !own.IsValid() && isCalledByAnother(hosts, hosts[i], hints) {

@@ -15,7 +15,7 @@ type CloudRule struct {
 	Disabled     bool
 	Priority     int
 	Traffic      []CloudTraffic
-	Sources      []netip.Prefix // with no SourceTags either, every machine
+	Sources      []netip.Prefix // with no SourceTags either, every machine in IPv4
 	Destinations []netip.Prefix
 	SourceTags   []string // and service accounts; in AWS, the groups and prefix lists of the other end
 	TargetTags   []string
@@ -36,6 +36,8 @@ type VPC struct {
 	Groups      []CloudList
 	ACLs        []CloudList
 	RouteTables []CloudList
+	// ByGroup says that even a lone group goes by its name, as it does among several.
+	ByGroup bool
 }
 
 // An Instance is a virtual machine.
@@ -47,6 +49,7 @@ type Instance struct {
 	Cards           []string // the IDs of its network interfaces
 	Network, Subnet string
 	Addrs           []netip.Prefix // its own first, then any that it is given besides
+	IPv6Shown       bool           // so that it has no such address if Addrs has none
 	Public          Address
 	PublicShown     bool     // so that it has none if Public is zero
 	Tags            []string // its security groups, or its network tags and service accounts
@@ -100,6 +103,8 @@ type CloudPort struct {
 	Filter *Table
 	// Hops are the routes by which the cloud sends on what the machine hands it, the longest first.
 	Hops []CloudHop
+	// LacksIPv6 says that a listing shows the machine to have no such address. Else NamesIPv6 says that a rule for it has such a range.
+	LacksIPv6, NamesIPv6 bool
 }
 
 // A CloudHop leads to the instance with the address Via or, if that is not valid, wherever the destination is.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"net/netip"
+	"regexp"
 	"strings"
 )
 
@@ -23,9 +24,21 @@ func (m MadeUp) Named(text string) string { return m.replace(text, "", "") }
 // Blanked is Named for a command, in which each name is a blank to fill in: <shop/api>.
 func (m MadeUp) Blanked(command string) string { return m.replace(command, "<", ">") }
 
+// shortIPv6 finds addresses of the form that made-up ones have. It takes a range whole, as no name fits there.
+var shortIPv6 = regexp.MustCompile(`\[[\da-f:]+::[\da-f]+]|[\da-f:]+::[\da-f:-]*[\da-f](?:/\d+)?`)
+
 func (m MadeUp) replace(text, before, after string) string {
 	if len(m) == 0 {
 		return text
+	}
+	if strings.Contains(text, "::") {
+		text = shortIPv6.ReplaceAllStringFunc(text, func(word string) string {
+			addr, err := netip.ParseAddr(strings.TrimSuffix(strings.Trim(word, "[]"), "/128"))
+			if err != nil || !m.Has(addr) {
+				return word
+			}
+			return before + m[Only(addr)] + after
+		})
 	}
 	var named strings.Builder
 	done := 0
@@ -52,7 +65,7 @@ func endsARange(before, after string) bool {
 	return isLast && strings.TrimRight(before, digits) != before || isFirst && strings.TrimLeft(after, digits) != after
 }
 
-// nameOf knows an address by itself and with any prefix length. Only IPv4 addresses are made up.
+// nameOf knows an IPv4 address by itself and with any prefix length.
 func (m MadeUp) nameOf(word string) (string, bool) {
 	if strings.Count(word, ".") != 3 {
 		return "", false

@@ -49,7 +49,8 @@ func (w *Wiring) FacesCloud(l *Link) bool {
 	}
 	sketched := l.At.Origin() != model.Pasted || l.Lease.Source != nil
 	leadsInward := l.Kind != "" || l.Peer != nil || l.IsTunnel() || ifname.ForGuests(l.Name)
-	return w.IsUplink(l) || sketched && !leadsInward && l.model.StandIn.Source == nil
+	// A stand-in's own interfaces are known for what they are. Those with no name were drawn for a family that it has no address in.
+	return w.IsUplink(l) || sketched && !leadsInward && (l.model.StandIn.Source == nil || l.At.Source == nil)
 }
 
 // loneUplink returns the preferred uplink of the only host that has any, if all of that host's IPv4 addresses are private.

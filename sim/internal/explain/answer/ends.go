@@ -84,7 +84,7 @@ func (n *Network) spellDestination(e *plainEnds, name, port string, isURL bool) 
 	hasNoPeers := len(hosts) == 0 && len(n.world.VPC.Instances) < 2 && len(n.world.Cluster.Pods) == 0
 	switch called := n.addressOfName(name); {
 	case name == "" && port != "" && hasNoPeers && n.isInCloud():
-		return n.started().fabric.Hosts[0].Name, nil
+		name = n.started().fabric.Hosts[0].Name
 	case name == "" && len(hosts) != 1 && n.entryNode(e.Flow) != "":
 		node := n.entryNode(e.Flow)
 		e.take("A node port is open on every node, and " + node + " is taken to be the one called.")
@@ -106,6 +106,10 @@ func (n *Network) spellDestination(e *plainEnds, name, port string, isURL bool) 
 	case unknownName && len(hosts) == 1:
 		e.take(name + " is taken to be " + hosts[0].Name + ", as names are not looked up in DNS.")
 		name = hosts[0].Name
+	}
+	if h := n.started().fabric.Host(n.world.NameOf(name)); h != nil && from.Is6() && e.Self == "" && n.takesIPv6InCloud(h) {
+		e.Self = e.makeUp(n.outsider(true, e.madeUp), h.Name)
+		return e.Self, nil
 	}
 	if len(hosts) != 1 || hosts[0].Name != n.world.NameOf(name) {
 		return name, nil
@@ -140,6 +144,14 @@ func (e *plainEnds) makeUp(addr netip.Addr, name string) string {
 }
 
 func (n *Network) isInCloud() bool { return n.started().fabric.Hosts[0].Cloud.Filter != nil }
+
+// takesIPv6InCloud reports whether a host is the one machine in a cloud that may have an IPv6 address which nothing shows.
+func (n *Network) takesIPv6InCloud(h *model.Host) bool {
+	lacksOne := func(h *model.Host) bool { return complete.Addressless(h, model.IPv6) }
+	isRival := func(other *model.Host) bool { return other != h && lacksOne(other) }
+	return h.Cloud.Filter != nil && !h.Cloud.LacksIPv6 && lacksOne(h) && !slices.ContainsFunc(n.started().fabric.Hosts, isRival) &&
+		len(complete.AddressesInRules(h, model.IPv6)) == 0
+}
 
 func (n *Network) isInternet(name string) bool {
 	return strings.EqualFold(name, internet) && !n.knows(name)

@@ -11,6 +11,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/explain/reach"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/fabric"
+	"github.com/whydrop/whydrop/sim/internal/tool/cloud"
 	"github.com/whydrop/whydrop/sim/internal/tool/cluster"
 	"github.com/whydrop/whydrop/sim/internal/tool/registry"
 )
@@ -34,6 +35,7 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 	if n.hasOnlyEvidence() {
 		return nil, reach.ErrNoHost
 	}
+	n, after = n.withWorld(cloud.Beside(n.world, after.world)), after.withWorld(cloud.Beside(after.world, n.world))
 	n = n.withEndsOf(scope)
 	d, err := n.allFlows().Diff(after.withEndsOf(scope).allFlows(), scope, progress)
 	if err != nil {

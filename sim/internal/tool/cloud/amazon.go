@@ -94,7 +94,7 @@ func (p *port) acls(egress bool) {
 		}
 		for _, r := range rules {
 			verdict := tool.Return
-			if r.Deny {
+			if p.noteFamily(&r); r.Deny {
 				verdict = tool.Drop
 			}
 			decide(c, r.At, aclRule, i, wording(&r), traffic(&r), p.inRanges(end, slices.Concat(r.Sources, r.Destinations), r.At), verdict)
@@ -157,6 +157,9 @@ func (p *port) group(c *model.Chain, i int, egress bool, has model.Op) {
 	if g.Shown(egress).Source == nil { // a new group lets everything out
 		tool.AddRule(c, model.Span{}, has, tool.Return)
 		return
+	}
+	for n := range g.Rules {
+		p.noteFamily(&g.Rules[n])
 	}
 	key := fmt.Sprint(i, egress)
 	if p.chains[key] == nil {

@@ -193,20 +193,37 @@ func (s *site) looksLikeEC2(h *model.Host) bool {
 
 // addMembers adds machines to a paste that has rules alone: one that takes the address called, and one for each of several groups.
 func (s *site) addMembers() {
-	at := model.Assumed.Because("instance", "No instance was pasted, so the rules are taken to be for a healthy machine with no firewall.")
+	groups, source := s.VPC.Groups, anyMemberSource
+	if len(groups) < 2 && !s.VPC.ByGroup {
+		groups, source = nil, "instance"
+	}
+	at := model.Assumed.Because(source, "No instance was pasted, so the rules are taken to be for a healthy machine with no firewall.")
 	i := s.AddHost("instance", at)
 	s.GiveUplink(i, model.Address{})
 	s.machines = append(s.machines, s.newMachine(i, model.Instance{}))
-	groups := s.VPC.Groups
-	for n := 0; len(groups) > 1 && n < min(len(groups), mostMembers); n++ {
-		g := groups[n]
+	at = model.Assumed.Because(memberSource, "No instance was pasted, so each group is taken to have one member, "+
+		"a healthy machine with no firewall and no other group.")
+	for n, g := range groups[:min(len(groups), mostMembers)] {
 		i := s.AddHost(cmp.Or(g.Name, g.ID), at)
 		own := model.Only(netip.AddrFrom4([4]byte{10, 215, 1, byte(n + 1)}))
 		s.MakeUp(own, s.Hosts[i].Name)
 		s.GiveRoutedUplink(i, at, model.Address{At: at, Prefix: own})
 		s.madeUp = append(s.madeUp, own)
+		own6 := model.Only(netip.AddrFrom16([16]byte{0xfd, 0, 0x02, 0x15, 15: byte(n + 1)}))
+		s.MakeUp(own6, s.Hosts[i].Name)
+		s.addOtherAddresses(i, model.Instance{At: at, Addrs: []netip.Prefix{own, own6}})
 		s.machines = append(s.machines, s.newMachine(i, model.Instance{Tags: []string{g.ID}, TagsAt: g.At}))
 	}
+}
+
+// Beside returns a world as it is to be compared with another: its lone group has a member if the other's several groups do.
+func Beside(w, other *model.World) *model.World {
+	if len(w.VPC.Groups) != 1 || len(other.VPC.Groups) < 2 {
+		return w
+	}
+	w = w.Clone()
+	w.VPC.ByGroup = true
+	return w
 }
 
 // IsInstance reports whether a host stands in for an instance.
@@ -214,18 +231,36 @@ func IsInstance(h *model.Host) bool {
 	return h.StandIn.Source != nil && strings.HasPrefix(h.StandIn.Source.Name, "instance")
 }
 
+// The names of the guesses that stand-ins for groups rest on.
+const memberSource, anyMemberSource = "instance of a group", "instance of any group"
+
+// IsMember reports whether a host stands for the members of one of several groups. Its addresses, one in each family, are made up.
+func IsMember(h *model.Host) bool {
+	return h.StandIn.Source != nil && h.StandIn.Source.Name == memberSource
+}
+
+// IsAnyMember reports whether a host stands for a member of whichever of several groups, for a flow that calls it by an address.
+func IsAnyMember(h *model.Host) bool {
+	return h.StandIn.Source != nil && h.StandIn.Source.Name == anyMemberSource
+}
+
 func targets(g *tool.Glossary) (all []tool.Target) {
 	for _, in := range g.World.VPC.Instances {
 		for _, name := range slices.Compact([]string{in.ID, in.Name}) {
 			if name != "" && len(in.Addrs) > 0 {
-				all = append(all, tool.Target{Kind: tool.InstanceTarget, Name: name, Addrs: []netip.Addr{in.Addrs[0].Addr()}})
+				addrs := []netip.Addr{in.Addrs[0].Addr()}
+				if i := slices.IndexFunc(in.Addrs, func(p netip.Prefix) bool { return isIPv6Range(p) && p.IsSingleIP() }); i > 0 {
+					addrs = append(addrs, in.Addrs[i].Addr())
+				}
+				all = append(all, tool.Target{Kind: tool.InstanceTarget, Name: name, Addrs: addrs})
 			}
 		}
 	}
 	for _, group := range g.World.VPC.Groups {
-		if h := g.World.Host(cmp.Or(group.Name, group.ID)); h != nil && IsInstance(h) && len(g.World.VPC.Instances) == 0 {
+		if h := g.World.Host(cmp.Or(group.Name, group.ID)); h != nil && IsMember(h) {
+			own := h.Interface(tool.RoutedUplink).Addrs
 			all = append(all, tool.Target{Kind: tool.InstanceTarget, Name: group.ID,
-				Addrs: []netip.Addr{h.Interfaces[0].Addrs[0].Prefix.Addr()}})
+				Addrs: []netip.Addr{own[0].Prefix.Addr(), own[1].Prefix.Addr()}})
 		}
 	}
 	return all

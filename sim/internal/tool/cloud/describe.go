@@ -121,7 +121,7 @@ func shows(g *tool.Glossary, s *trace.Step) string {
 func (d decision) alternatives() string {
 	var allowed []string
 	for i := range d.Chain.Rules {
-		if r := &d.Chain.Rules[i]; r.Text != "" {
+		if r := &d.Chain.Rules[i]; r.Text != "" && !slices.Contains(allowed, r.Text) {
 			allowed = append(allowed, r.Text)
 		}
 	}

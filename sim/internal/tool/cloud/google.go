@@ -31,8 +31,8 @@ func (p *port) googleFirewall() {
 		tool.AddRule(p.base(egress), model.Span{}, isReply, tool.Accept)
 	}
 	for _, i := range order {
-		r, verdict := p.withStockRanges(p.Cloud[i]), tool.Accept
-		if r.Deny {
+		r, verdict := withDefaultRange(p.withStockRanges(p.Cloud[i])), tool.Accept
+		if p.noteFamily(&r); r.Deny {
 			verdict = tool.Drop
 		}
 		var inNetwork model.Op
@@ -69,6 +69,18 @@ func (s *site) withStockRanges(r model.CloudRule) model.CloudRule {
 		if own := s.ownRanges(); !slices.ContainsFunc(own, automatic.Overlaps) {
 			r.Sources = append(r.Sources, own...)
 		}
+	}
+	return r
+}
+
+// withDefaultRange gives a rule that names no end the range that Google does, which leaves out IPv6.
+func withDefaultRange(r model.CloudRule) model.CloudRule {
+	switch everywhere := []netip.Prefix{model.Everywhere(model.IPv4)}; {
+	case r.Hidden || len(r.Sources)+len(r.SourceTags)+len(r.Destinations) > 0:
+	case r.Egress:
+		r.Destinations = everywhere
+	default:
+		r.Sources = everywhere
 	}
 	return r
 }

@@ -35,6 +35,7 @@ var directions = [...]bool{false, true} // whether it is egress
 
 func newPort(s *site, m *machine) *port {
 	p := &port{site: s, machine: m}
+	p.LacksIPv6 = m.instance.IPv6Shown && !slices.ContainsFunc(m.addrs, isIPv6Range)
 	p.Filter = tool.NewTable(tableName, model.Span{Source: &model.Source{Origin: model.Inferred, Name: m.name}})
 	tool.AddFilter(p.Filter, model.CloudIngress, model.Ingress, 0)
 	tool.AddFilter(p.Filter, model.CloudEgress, model.Egress, 0)
@@ -75,6 +76,15 @@ func prefixes(texts ...string) (all []netip.Prefix) {
 	return all
 }
 
+func isIPv6Range(p netip.Prefix) bool { return p.Addr().Is6() }
+
+// noteFamily records whether a rule that may be for the machine names IPv6.
+func (p *port) noteFamily(r *model.CloudRule) {
+	if !p.LacksIPv6 {
+		p.NamesIPv6 = p.NamesIPv6 || slices.ContainsFunc(r.Sources, isIPv6Range) || slices.ContainsFunc(r.Destinations, isIPv6Range)
+	}
+}
+
 // isOutside tests for an address on the Internet. A VPC may use public ranges within.
 func (p *port) isOutside(end tool.End) model.Op {
 	return tool.None(end.In(slices.Concat(internal, p.subnets)...))
@@ -103,6 +113,9 @@ func (p *port) checkInstance() {
 	}
 	for _, egress := range directions {
 		foreign := tool.None(peerEnd(egress).Other().In(p.addrs...))
+		if !in.IPv6Shown && !slices.ContainsFunc(p.addrs, isIPv6Range) {
+			foreign = all(isIPv4, foreign)
+		}
 		switch {
 		case in.SourceCheck == model.On:
 			decide(p.base(egress), in.SourceCheckAt, sourceCheck, 0, "", foreign, tool.Drop)
@@ -146,7 +159,8 @@ func (s *site) inRanges(end tool.End, ranges []netip.Prefix, at model.Span) mode
 	}
 	isMadeUp := end.In(s.madeUp...)
 	test := all(end.In(ranges...), tool.None(isMadeUp))
-	if i := slices.IndexFunc(ranges, func(p netip.Prefix) bool { return slices.ContainsFunc(internal, p.Overlaps) }); i >= 0 {
+	isPrivate := func(p netip.Prefix) bool { return p.Addr().Is4() && slices.ContainsFunc(internal, p.Overlaps) }
+	if i := slices.IndexFunc(ranges, isPrivate); i >= 0 {
 		asked := ask("the other end's address is in "+ranges[i].String(), at, "aws ec2 describe-instances", choice.YesNo)
 		test = tool.Any(test, all(isMadeUp, asked))
 	}
@@ -176,7 +190,11 @@ func (s *site) tagged(end tool.End, tag string, maybe func(*machine) model.Op, o
 			tests = append(tests, all(end.In(m.addrs...), maybe(m)))
 		}
 	}
-	stranger := all(end.In(internal...), tool.None(end.In(known...)), otherwise)
+	inside := slices.Clone(internal) // a VPC's IPv6 ranges are public ones
+	for _, subnet := range s.VPC.Subnets {
+		inside = append(inside, subnet.Prefixes...)
+	}
+	stranger := all(end.In(inside...), tool.None(end.In(known...)), otherwise)
 	return tool.Any(append([]model.Op{end.In(members...), stranger}, tests...)...)
 }
 

@@ -238,7 +238,8 @@ func (r *reader) instance(n *document.Node) {
 	for _, card := range append(n.Get("NetworkInterfaces").Items(), n) {
 		addrs = slices.Concat(addrs, each(card.Get("PrivateIpAddresses"), "PrivateIpAddress"),
 			each(card.Get("Ipv6Addresses"), "Ipv6Address"),
-			each(card.Get("Ipv4Prefixes"), "Ipv4Prefix"))
+			each(card.Get("Ipv4Prefixes"), "Ipv4Prefix"), each(card.Get("Ipv6Prefixes"), "Ipv6Prefix"))
+		in.IPv6Shown = in.IPv6Shown || card.Get("Ipv6Addresses") != nil && !n.Cut()
 		if id := card.Get("NetworkInterfaceId").Text(); id != "" {
 			in.Cards = append(in.Cards, id)
 		}

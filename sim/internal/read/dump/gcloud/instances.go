@@ -64,7 +64,12 @@ func instanceOf(n *document.Node) model.Instance {
 		for _, alias := range card.Get("aliasIpRanges").Items() {
 			texts = append(texts, alias.Get("ipCidrRange").Text())
 		}
-		addrs, _ := parseRanges(strings.Join(texts, ","))
+		texts = append(texts, card.Get("ipv6Address").Text())
+		for _, access := range card.Get("ipv6AccessConfigs").Items() {
+			texts = append(texts, access.Get("externalIpv6").Text())
+		}
+		addrs, _ := parseRanges(strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), ","))
+		in.IPv6Shown = !card.Cut()
 		in.Addrs, in.Network, in.PublicShown = append(in.Addrs, addrs...), cmp.Or(in.Network, baseName(card.Get("network"))), !card.Cut()
 		for _, access := range card.Get("accessConfigs").Items() {
 			if public, ok := listing.Addr(access.Get("natIP").Text()); ok && !in.Public.Prefix.IsValid() {
