@@ -40,6 +40,36 @@ type VPC struct {
 	ByGroup bool
 }
 
+// later returns the VPC with each kind of listing that a later state shows in the place of its own. A group, an ACL or a route table
+// that the later one lacks stays as long as something has it.
+func (v VPC) later(shown VPC) VPC {
+	merged := v
+	overlay(&merged, &shown)
+	merged.Groups = laterLists(v.Groups, shown.Groups, func(g CloudList) bool {
+		return slices.ContainsFunc(merged.Instances, func(in Instance) bool { return slices.Contains(in.Tags, g.ID) })
+	})
+	hasSubnets := func(l CloudList) bool { return len(merged.Instances) > 0 && (l.Default || len(l.Subnets) > 0) }
+	merged.ACLs = laterLists(v.ACLs, shown.ACLs, hasSubnets)
+	merged.RouteTables = laterLists(v.RouteTables, shown.RouteTables, hasSubnets)
+	return merged
+}
+
+func laterLists(earlier, shown []CloudList, inUse func(CloudList) bool) []CloudList {
+	if len(shown) == 0 {
+		return earlier
+	}
+	lists := slices.Clone(shown)
+	for _, old := range earlier {
+		old.Subnets = slices.DeleteFunc(slices.Clone(old.Subnets), func(subnet string) bool {
+			return slices.ContainsFunc(shown, func(l CloudList) bool { return slices.Contains(l.Subnets, subnet) })
+		})
+		if inUse(old) && !slices.ContainsFunc(shown, func(l CloudList) bool { return l.ID == old.ID || l.Unnamed }) {
+			lists = append(lists, old)
+		}
+	}
+	return lists
+}
+
 // An Instance is a virtual machine.
 type Instance struct {
 	At              Span

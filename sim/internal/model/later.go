@@ -10,7 +10,8 @@ import (
 // Same gives the earlier host that each of the later ones is, or nil for a new one.
 func (w *World) Later(later *World, same func(*Host) *Host) *World {
 	merged := w.Clone()
-	overlay(merged, later, "Hosts", "Cluster", "Masks")
+	overlay(merged, later, "Hosts", "Cluster", "Masks", "VPC")
+	merged.VPC = w.VPC.later(later.VPC)
 	merged.Masks = slices.Concat(w.Masks, later.Masks)
 	// Manifests with workloads are a whole application, so a policy that they lack is gone.
 	hasWorkloads := len(later.Cluster.Pods)+len(later.Cluster.Workloads) > 0
