@@ -35,13 +35,17 @@ import (
 // scratch is the run's temporary folder.
 var scratch string
 
-// Main runs a package's tests, and then removes the site that they built.
+// Main runs a package's tests, and then removes the site that they built and all that their browsers left.
 func Main(m *testing.M) {
 	var err error
 	if scratch, err = os.MkdirTemp("", "whydrop-site"); err != nil {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
+	// A browser that is killed leaves its temporary files. A folder named after a test would be too long a path for Chromium's socket.
+	if err := os.Setenv("TMPDIR", scratch); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
