@@ -59,7 +59,7 @@ func (v *View) grid(g grid, blank string) *ui.Node {
 		}
 		var detail *ui.Node
 		if chosen != nil {
-			detail = ui.El("tr", ui.El("td", v.detail(chosen)).Int("colspan", len(g.origins)+1))
+			detail = ui.El("tr", ui.El("td", v.detail(r, chosen)).Int("colspan", len(g.origins)+1))
 		}
 		body.Add(line.Attr("data-ports", r.name()), detail)
 	}
@@ -94,9 +94,13 @@ func (v *View) cell(g grid, r row, p *part) *ui.Node {
 		Class(p.tone).Attr("type", "button").Aria("pressed", v.isChosen(flow)).OnClick(func() { v.choose(flow) })
 }
 
-// detail says what a part's flows meet, and traces one of them.
-func (v *View) detail(p *part) *ui.Node {
-	sentence := screen.Capital(strings.Replace(p.Service, p.Proto, strings.ToUpper(p.Proto), 1)) + " from " + p.Who
+// detail says what a part's flows in a row meet, and traces one of them.
+func (v *View) detail(r row, p *part) *ui.Node {
+	const mostRanges = 100
+	sentence := "Ping from " + p.Who
+	if r.proto != "icmp" {
+		sentence = strings.ToUpper(r.proto) + " " + r.list(mostRanges) + " from " + p.Who
+	}
 	if p.fate.Target != "" {
 		sentence += " goes to " + p.fate.Target
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/ui"
 )
 
 // A part is some flows that a cell of the drawing stands for.
@@ -34,6 +35,8 @@ type row struct {
 	proto string
 	ports []portRange
 	cells [][]*part // by origin
+	// others says that it has most of the ports, and that the other rows have all the rest.
+	others bool
 }
 
 type portRange struct{ first, last int }
@@ -115,7 +118,7 @@ func (g *grid) addRows(parts []*part) {
 			}
 		}
 	}
-	places := map[string]int{}
+	places, listed := map[string]int{}, 0
 	for piece, held := range holders {
 		if held == nil {
 			continue
@@ -131,6 +134,10 @@ func (g *grid) addRows(parts []*part) {
 		}
 		r := &g.rows[places[key]]
 		r.ports = append(r.ports, portRange{cuts[piece], cuts[piece+1] - 1})
+		listed += cuts[piece+1] - cuts[piece]
+	}
+	for _, place := range places {
+		g.rows[place].others = listed == math.MaxUint16 && g.rows[place].isRest()
 	}
 }
 
@@ -189,23 +196,30 @@ func (r row) rank() int {
 // name words the row's ports.
 func (r row) name() string {
 	const most = 6
+	switch {
+	case r.proto == "icmp":
+		return "ping"
+	case r.count() == math.MaxUint16:
+		return r.proto + ", any port"
+	case r.others:
+		return r.proto + ", all other ports"
+	}
+	return r.proto + " " + r.list(most)
+}
+
+// list writes the first of the row's ranges, and counts the ports of the rest.
+func (r row) list(most int) string {
 	var ports []string
 	for _, p := range r.ports[:min(len(r.ports), most)] {
 		if ports = append(ports, strconv.Itoa(p.first)); p.last > p.first {
 			ports[len(ports)-1] += "–" + strconv.Itoa(p.last)
 		}
 	}
-	switch {
-	case r.proto == "icmp":
-		return "ping"
-	case r.count() == math.MaxUint16:
-		return r.proto + ", any port"
-	case r.isRest():
-		return r.proto + ", most other ports"
-	case len(r.ports) > most:
-		ports = append(ports, "…")
+	list := strings.Join(ports, ", ")
+	if rest := (row{ports: r.ports[len(ports):]}).count(); rest > 0 {
+		list += " and " + ui.Number(rest) + " more"
 	}
-	return r.proto + " " + strings.Join(ports, ", ")
+	return list
 }
 
 // example returns one of a part's flows that lies in the row.

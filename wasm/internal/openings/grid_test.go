@@ -26,7 +26,7 @@ func TestRowsAreThePortsThatFareAlikeFromEveryOrigin(t *testing.T) {
 		}
 		drawn = append(drawn, line)
 	}
-	assert.Equal(t, []string{"tcp 22: - open open", "tcp 80: open open -", "tcp 443: open open open", "tcp, most other ports: - open -"}, drawn)
+	assert.Equal(t, []string{"tcp 22: - open open", "tcp 80: open open -", "tcp 443: open open open", "tcp, all other ports: - open -"}, drawn)
 	assert.Equal(t, "192.0.2.10:80", g.rows[1].example(g.rows[1].cells[1][0]).To, "the example lies in its row")
 }
 
@@ -39,4 +39,15 @@ func TestNoCellIsEmptyWhereOneOfTheHostsAddressesIsOpen(t *testing.T) {
 	assert.Equal(t, []string{"internet", "lan"}, g.origins)
 	assert.Empty(t, g.to, "each part says its own address")
 	assert.NotContains(t, g.rows[0].cells, []*part(nil))
+}
+
+func TestARowNamesItsPortsUnlessItHasAllThatAreLeft(t *testing.T) {
+	for name, ports := range map[string][]string{
+		"tcp 1024–65535":                   {"1024-65535"},
+		"tcp 1–24, 26–65535":               {"1-24", "26-65535"},
+		"tcp, any port":                    {"1-65535"},
+		"tcp 1, 3, 5, 7, 9, 11 and 4 more": {"1", "3", "5", "7", "9", "11", "13", "20-22"},
+	} {
+		assert.Equal(t, name, gridsOf([]*part{{Label: sim.Label{Proto: "tcp", Ports: ports}}})[0].rows[0].name())
+	}
 }

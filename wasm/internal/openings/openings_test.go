@@ -1,0 +1,35 @@
+package openings
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/whydrop/whydrop/sim"
+	"github.com/whydrop/whydrop/wasm/internal/engine"
+	"github.com/whydrop/whydrop/wasm/internal/screen"
+	"github.com/whydrop/whydrop/wasm/internal/session"
+	"github.com/whydrop/whydrop/wasm/internal/work"
+)
+
+// firewall returns the view of a host that drops what its rules do not accept.
+func firewall(rules ...string) *View {
+	paste := "*filter\n:INPUT DROP [0:0]\n-A INPUT " + strings.Join(rules, " -j ACCEPT\n-A INPUT ") + " -j ACCEPT\nCOMMIT\n"
+	s := screen.New(session.New(engine.Local()))
+	s.Open(work.FromInput(sim.Input{Files: []sim.File{{Name: "web.txt", Text: paste}}}))
+	s.SetView(work.ViewOpen)
+	v := New(s)
+	v.Reach()
+	return v
+}
+
+func firstExample(g grid, place int) sim.Flow {
+	return g.rows[place].example(g.rows[place].cells[0][0])
+}
+
+func TestAChosenPartListsThePortsThatItsRowOnlyCounts(t *testing.T) {
+	v := firewall("-p tcp -m multiport --dports 25,80,110,143,443,465,587,993,995,4190")
+	v.choose(firstExample(v.reach.grids[0], 0))
+	assert.Contains(t, v.Reach().HTML(), "TCP 25, 80, 110, 143, 443, 465, 587, 993, 995, 4190 from")
+}
