@@ -76,21 +76,9 @@ var icons = map[string]ui.Icon{
 }
 
 func (v *View) cell(g grid, r row, p *part) *ui.Node {
-	var notes []string
-	if who := p.senders(); who != "" {
-		notes = append(notes, who)
-	}
-	if g.to == "" {
-		notes = append(notes, "at "+p.To)
-	}
-	if p.fate.Target != "" {
-		notes = append(notes, "→ "+p.fate.Target)
-	} else if p.fate.Listener != "" && p.fate.Listener != "yes" {
-		notes = append(notes, p.fate.Listener)
-	}
 	flow := r.example(p)
-	return ui.El("button.part", ui.El("span.badge", icons[p.tone].View(), ui.Plain(p.word)),
-		ui.Optional("small", strings.Join(notes, " · "))).
+	return ui.El("button.part", ui.El("span.badge", icons[p.tone].View(), ui.Plain(p.word)), ui.If(g.to == "", ui.Text("small", "at "+p.To))).
+		Add(ui.Each(p.notes(), func(note string) *ui.Node { return ui.Text("small", note) })...).
 		Class(p.tone).Attr("type", "button").Aria("pressed", v.isChosen(flow)).OnClick(func() { v.choose(flow) })
 }
 
@@ -115,9 +103,9 @@ func (v *View) detail(r row, p *part) *ui.Node {
 		sentence += " " + p.fate.Listener + " listens there."
 	}
 	lines := []*ui.Node{v.screen.Quote(p.fate.Quote, p.tone)}
-	if p.was != nil {
-		lines = []*ui.Node{ui.El("p.tags", ui.Text("span.hint", "Before"), screen.Badge(p.before)), v.screen.Quote(p.was.Quote, ""),
-			ui.If(lines[0] != nil, ui.Text("p.hint", "After")), lines[0]}
+	if p.shift.Effect != "" {
+		state := func(when string, verdict sim.Verdict) *ui.Node { return ui.El("p.tags", ui.Text("span.hint", when), screen.Badge(verdict)) }
+		lines = []*ui.Node{state("Before", p.shift.Before), v.screen.Quote(p.shift.Was.Quote, ""), state("After", p.shift.After), lines[0]}
 	}
 	return ui.El("div.stack.chosen-part", ui.Text("p", sentence)).Add(lines...).Add(v.trace())
 }

@@ -17,8 +17,7 @@ type part struct {
 	sim.Label
 	word, tone string
 	fate       sim.Fate
-	was        *sim.Fate // before a change
-	before     sim.Verdict
+	shift      sim.Shift // zero unless it is part of a change
 }
 
 // A grid is one host's ports against the places that call it.
@@ -144,33 +143,40 @@ func (g *grid) addRows(parts []*part) {
 // joinLikeOrigins gives one column to the origins whose cells all read the same.
 func (g *grid) joinLikeOrigins() {
 	same := func(a, b *part) bool {
-		return a.word == b.word && a.senders() == b.senders() && a.To == b.To && a.fate.Place == b.fate.Place
+		return a.word == b.word && a.To == b.To && a.fate.Place == b.fate.Place && slices.Equal(a.notes(), b.notes())
 	}
-	for column := len(g.origins) - 1; column > 0; column-- {
-		for earlier := range column {
-			if slices.ContainsFunc(g.rows, func(r row) bool { return !slices.EqualFunc(r.cells[earlier], r.cells[column], same) }) {
+	for kept := 0; kept < len(g.origins); kept++ {
+		for column := kept + 1; column < len(g.origins); {
+			if slices.ContainsFunc(g.rows, func(r row) bool { return !slices.EqualFunc(r.cells[kept], r.cells[column], same) }) {
+				column++
 				continue
 			}
-			g.origins[earlier] += ", " + g.origins[column]
+			g.origins[kept] += ", " + g.origins[column]
 			g.origins = slices.Delete(g.origins, column, column+1)
 			for i := range g.rows {
 				g.rows[i].cells = slices.Delete(g.rows[i].cells, column, column+1)
 			}
-			break
 		}
 	}
 }
 
-// senders says who of its origin a part is about, or "" for all of it.
-func (p *part) senders() string {
-	var words []string
+// notes say who of its origin a part is about, unless that is all of it, and what they meet.
+func (p *part) notes() (notes []string) {
 	if p.From != p.Origin && p.From != "anyone" {
-		words = append(words, "from "+p.From)
+		notes = append(notes, "from "+p.From)
 	}
 	if len(p.SourcePorts) > 0 {
-		words = append(words, "source port "+strings.Join(p.SourcePorts, ", "))
+		notes = append(notes, "source port "+strings.Join(p.SourcePorts, ", "))
 	}
-	return strings.Join(words, ", ")
+	switch {
+	case p.shift.Effect == sim.FailsOther && p.shift.Before != p.shift.After:
+		notes = append(notes, "was "+string(p.shift.Before)+", now "+string(p.shift.After))
+	case p.fate.Target != "":
+		notes = append(notes, "→ "+p.fate.Target)
+	case p.fate.Listener != "" && p.fate.Listener != "yes":
+		notes = append(notes, p.fate.Listener)
+	}
+	return notes
 }
 
 func (r row) count() (n int) {

@@ -51,3 +51,11 @@ func TestARowNamesItsPortsUnlessItHasAllThatAreLeft(t *testing.T) {
 		assert.Equal(t, name, gridsOf([]*part{{Label: sim.Label{Proto: "tcp", Ports: ports}}})[0].rows[0].name())
 	}
 }
+
+func TestOriginsShareAColumnOnlyIfTheyReachTheSameServer(t *testing.T) {
+	open := func(origin, target string) *part {
+		return &part{Label: sim.Label{Origin: origin, From: "anyone", Proto: "tcp", Ports: []string{"80"}}, fate: sim.Fate{Target: target}}
+	}
+	g := gridsOf([]*part{open("eth0", "web"), open("eth1", "portal"), open("eth2", "web"), open("eth3", "web")})[0]
+	assert.Equal(t, []string{"eth0, eth2, eth3", "eth1"}, g.origins)
+}

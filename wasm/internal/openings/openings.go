@@ -68,7 +68,7 @@ func partsOf(res engine.Response) (parts []*part) {
 	if res.Diff != nil {
 		for _, d := range res.Diff.Differences {
 			look := effects[d.Effect]
-			parts = append(parts, &part{Label: d.Label, word: look.word, tone: look.tone, fate: d.Now, was: &d.Was, before: d.Before})
+			parts = append(parts, &part{Label: d.Label, word: look.word, tone: look.tone, fate: d.Now, shift: d.Shift})
 		}
 	}
 	return parts

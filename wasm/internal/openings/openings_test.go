@@ -33,3 +33,9 @@ func TestAChosenPartListsThePortsThatItsRowOnlyCounts(t *testing.T) {
 	v.choose(firstExample(v.reach.grids[0], 0))
 	assert.Contains(t, v.Reach().HTML(), "TCP 25, 80, 110, 143, 443, 465, 587, 993, 995, 4190 from")
 }
+
+func TestAChangeSaysHowAFlowFailsOtherwise(t *testing.T) {
+	v := firewall("-p tcp --dport 22")
+	v.screen.Edit(v.screen.Work().WithEdits(sim.Edit{Command: "iptables -A INPUT -p tcp --dport 80 -j REJECT --reject-with tcp-reset"}))
+	assert.Contains(t, v.Diff().HTML(), "was timeout, now refused")
+}
