@@ -1,6 +1,7 @@
 package openings
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/whydrop/whydrop/sim"
@@ -12,6 +13,7 @@ import (
 // How much is drawn before the user asks for the rest, and the most that is drawn at all.
 const (
 	firstGrids, firstRows, firstParts = 6, 20, 3
+	firstSurprises, firstQuestions    = 10, 3
 	mostShown                         = 500
 	widestMatrix                      = 60
 )
@@ -40,7 +42,7 @@ func (v *View) grid(g grid, blank string) *ui.Node {
 	}
 	title := "To " + g.title
 	if strings.ContainsAny(g.to, ".:") && !strings.Contains(title, g.to) {
-		title += " at " + g.to
+		title = strings.TrimSuffix(title, inIPv6) + " at " + g.to
 	}
 	rows, more := shorten(v, g.title, g.rows, firstRows)
 	body := ui.El("tbody")
@@ -104,7 +106,9 @@ func (v *View) detail(r row, p *part) *ui.Node {
 	}
 	lines := []*ui.Node{v.screen.Quote(p.fate.Quote, p.tone)}
 	if p.shift.Effect != "" {
-		state := func(when string, verdict sim.Verdict) *ui.Node { return ui.El("p.tags", ui.Text("span.hint", when), screen.Badge(verdict)) }
+		state := func(when string, verdict sim.Verdict) *ui.Node {
+			return ui.El("p.tags", ui.Text("span.hint", when), screen.Badge(verdict))
+		}
 		lines = []*ui.Node{state("Before", p.shift.Before), v.screen.Quote(p.shift.Was.Quote, ""), state("After", p.shift.After), lines[0]}
 	}
 	return ui.El("div.stack.chosen-part", ui.Text("p", sentence)).Add(lines...).Add(v.trace())
@@ -146,7 +150,7 @@ func (v *View) matrix(m *sim.Matrix) *ui.Node {
 			if c.Verdict != sim.Blocked {
 				tone, word = map[sim.Verdict]string{sim.Connected: "delivery", sim.Depends: "doubt"}[c.Verdict], c.Open
 			}
-			sentence := name + " to " + names[j] + ": " + word
+			sentence := name + " to " + names[j] + ": " + cellWords(c)
 			if v.isChosen(flow) {
 				chosen = sentence
 			}
@@ -157,11 +161,20 @@ func (v *View) matrix(m *sim.Matrix) *ui.Node {
 		body.Add(line)
 	}
 	const roomForWords = 5
-	return screen.Section(title,
-		sideways(title, ui.El("table.ports.matrix", ui.El("thead", head), body).ClassIf(len(names) > roomForWords, "dense")),
+	dense := len(names) > roomForWords
+	return screen.Section(title, ui.If(dense, screen.Hint("A tick means that some port is open. Select it to see which.")),
+		sideways(title, ui.El("table.ports.matrix", ui.El("thead", head), body).ClassIf(dense, "dense")),
 		ui.If(len(names) < len(m.Names),
 			screen.Hint(ui.Number(len(m.Names)-len(names))+" more are left out here; `whydrop reach` lists all.")),
 		ui.If(chosen != "", ui.El("div.stack.chosen-part", ui.Text("p", chosen+"."), v.trace())))
+}
+
+func cellWords(c sim.Cell) string {
+	ports := c.Open
+	if ports == "all" {
+		ports = "all ports"
+	}
+	return cmp.Or(map[sim.Verdict]string{sim.Connected: "open on " + ports, sim.Depends: "perhaps open on " + ports}[c.Verdict], "closed")
 }
 
 // sharedPath returns what all names begin with, such as "pod/shop/". A phone has no room to repeat it.

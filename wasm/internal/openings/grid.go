@@ -53,6 +53,8 @@ func portsOf(l sim.Label) (ranges []portRange) {
 	return ranges
 }
 
+const inIPv6 = ", IPv6"
+
 // gridsOf lays parts out, with a grid for each callee and family.
 func gridsOf(parts []*part) (grids []grid) {
 	var titles []string
@@ -60,7 +62,7 @@ func gridsOf(parts []*part) (grids []grid) {
 	for _, p := range parts {
 		title := p.Callee
 		if p.IPv6 {
-			title += ", IPv6"
+			title += inIPv6
 		}
 		if byTitle[title] == nil {
 			titles = append(titles, title)

@@ -87,11 +87,15 @@ func (v *View) Reach() *ui.Node {
 		return v.frame(s, "reach")
 	}
 	r := s.Reach
-	surprises := ui.If(len(r.Surprises) > 0, ui.El("ul.items", ui.Each(r.Surprises[:min(len(r.Surprises), mostSurprises)], v.surprise)...))
+	surprises, more := shorten(v, "surprises", r.Surprises, firstSurprises)
+	var changed *ui.Node
+	if n := v.screen.Work().Changes(); n > 0 {
+		changed = screen.Hint("This is after your " + ui.Count(n, "change") + ", and not as pasted.")
+	}
 	return v.frame(s, "reach",
-		ui.El("div.section", screen.Prose("p.summary", r.Summary).ID("reach-summary")),
-		screen.Section("Probably not meant", surprises),
-		v.matrix(r.Matrix), v.grids(s, "closed"), v.coverage(r.Coverage))
+		ui.El("div.section", screen.Prose("p.summary", r.Summary).ID("reach-summary"), changed),
+		screen.Section("Probably not meant", ui.If(len(surprises) > 0, ui.El("ul.items", ui.Each(surprises, v.surprise)...)), more),
+		v.grids(s, "closed"), v.matrix(r.Matrix), v.coverage(r.Coverage))
 }
 
 // Diff draws what the changes open and close.
@@ -109,8 +113,6 @@ func (v *View) Diff() *ui.Node {
 			append(ui.Each(s.Diff.Lockouts, lockout), screen.Prose("p.summary", s.Diff.Summary).ID("diff-summary"))...),
 		v.grids(s, "no change"), v.coverage(s.Diff.Coverage))
 }
-
-const mostSurprises = 10
 
 func (v *View) frame(s *survey, id string, body ...*ui.Node) *ui.Node {
 	var notice *ui.Node
@@ -147,9 +149,9 @@ func (v *View) surprise(s sim.Surprise) *ui.Node {
 
 // coverage says what the answer rests on, and what it leaves out.
 func (v *View) coverage(c sim.Coverage) *ui.Node {
-	const mostQuestions = 3
 	var questions, notes []*ui.Node
-	for _, q := range c.Questions[:min(len(c.Questions), mostQuestions)] {
+	asked, more := shorten(v, "questions", c.Questions, firstQuestions)
+	for _, q := range asked {
 		questions = append(questions, ui.El("li", v.screen.Question(q)))
 	}
 	for _, f := range c.Unfinished {
@@ -163,7 +165,7 @@ func (v *View) coverage(c sim.Coverage) *ui.Node {
 	notes = append(notes, ui.Each(assumed, v.screen.Assumption)...)
 	title := cmp.Or(map[bool]string{true: "This answer is incomplete"}[c.Incomplete], "Left out, and assumed")
 	return ui.El("div",
-		screen.Section("What the yellow parts depend on", ui.If(questions != nil, ui.El("ul.items", questions...))),
+		screen.Section("Open questions", ui.If(questions != nil, ui.El("ul.items", questions...)), more),
 		screen.Section("Your answers", ui.If(len(stated) > 0, ui.El("ul.items.assumptions", ui.Each(stated, v.screen.Assumption)...))),
 		screen.Folded("all-flows-notes", title, len(notes), ui.If(notes != nil, ui.El("ul.items.assumptions", notes...))))
 }

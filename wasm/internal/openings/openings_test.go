@@ -39,3 +39,22 @@ func TestAChangeSaysHowAFlowFailsOtherwise(t *testing.T) {
 	v.screen.Edit(v.screen.Work().WithEdits(sim.Edit{Command: "iptables -A INPUT -p tcp --dport 80 -j REJECT --reject-with tcp-reset"}))
 	assert.Contains(t, v.Diff().HTML(), "was timeout, now refused")
 }
+
+func TestWhatIsOpenSaysThatItIsAfterAChange(t *testing.T) {
+	v := firewall("-p tcp --dport 22")
+	assert.NotContains(t, v.Reach().HTML(), "not as pasted")
+	v.screen.Edit(v.screen.Work().WithEdits(sim.Edit{Command: "iptables -F"}))
+	assert.Contains(t, v.Reach().HTML(), "after your 1 change, and not as pasted")
+}
+
+func TestSurprisesAndQuestionsThatAreNotDrawnAreCounted(t *testing.T) {
+	v := firewall("-p tcp --dport 22")
+	v.reach.Reach.Surprises, v.reach.Reach.Questions = make([]sim.Surprise, firstSurprises+5), make([]sim.Question, firstQuestions+7)
+	assert.Regexp(t, `>5 more<.*>7 more<`, v.Reach().HTML())
+}
+
+func TestAMatrixCellThatDependsSaysSoInWords(t *testing.T) {
+	cell := sim.Cell{Verdict: sim.Depends, Open: "all", Example: "tcp web -> db:80"}
+	matrix := firewall("-p tcp --dport 22").matrix(&sim.Matrix{Names: []string{"web", "db"}, Cells: [][]sim.Cell{{{}, cell}, {{}, {}}}})
+	assert.Contains(t, matrix.HTML(), `aria-label="web to db: perhaps open on all ports"`)
+}
