@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -77,4 +78,31 @@ func TestManifestsShowWhoMayTalkToWhom(t *testing.T) {
 	tab.Click(`.matrix .part.drop[title^="pod/shop/web to pod/shop/db"]`)
 	tab.WaitText(".chosen-part .example", "Timeout")
 	tab.CheckAccessible("the matrix")
+}
+
+// largeShop has more pods than fit a screen, with names as long as charts give them.
+func largeShop() string {
+	paste := shopPolicies
+	for i := range 20 {
+		paste += fmt.Sprintf("---\napiVersion: v1\nkind: Pod\nmetadata: {name: kube-prometheus-stack-operator-%d, namespace: observability}\n", i)
+	}
+	return paste
+}
+
+func TestAChosenPartIsInSightWithItsTraceInALinkToo(t *testing.T) {
+	const chosen = `.part[aria-pressed="true"], tr:has([aria-pressed="true"]) > th, .chosen-part > p, #whole-trace`
+	tab := browsertest.Open(t, "")
+	tab.Resize(390, 844)
+	tab.Paste(largeShop())
+	tab.Click(`.part[title*="operator-12 to "][title*="operator-15:"]`)
+	tab.Wait("#whole-trace")
+	tab.Settle()
+	assert.Empty(t, hidden(tab, chosen))
+
+	tab.Click("#open-share")
+	tab.WaitGone("dialog .spinner")
+	tab.Load(fragmentOf(tab.Text("#link")))
+	tab.Wait("#whole-trace")
+	tab.Settle()
+	assert.Empty(t, hidden(tab, chosen))
 }

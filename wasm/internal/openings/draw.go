@@ -2,7 +2,10 @@ package openings
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+
+	"github.com/maxence-charriere/go-app/v9/pkg/app"
 
 	"github.com/whydrop/whydrop/sim"
 	"github.com/whydrop/whydrop/wasm/internal/screen"
@@ -18,20 +21,44 @@ const (
 	widestMatrix                      = 60
 )
 
-// shorten returns the items of a list to draw, and a button for the rest.
-func shorten[T any](v *View, name string, items []T, first int) ([]T, *ui.Node) {
-	switch {
-	case len(items) > mostShown && v.unrolled[name]:
-		return items[:mostShown], screen.Hint(ui.Number(len(items)-mostShown) + " more are left out here; `whydrop reach` lists all.")
-	case len(items) <= first+1 || v.unrolled[name]:
+// shorten returns the items of a list to draw, and a button for the rest. One that holds the chosen part is always drawn.
+func shorten[T any](v *View, name string, items []T, first int, holdsChosen func(T) bool) ([]T, *ui.Node) {
+	if v.unrolled[name] {
+		first = mostShown
+	}
+	if len(items) <= first+1 {
 		return items, nil
 	}
-	return items[:first], ui.Button("link", ui.Number(len(items)-first)+" more", func() { v.unrolled[name] = true })
+	shown := items[:first:first]
+	if holdsChosen != nil && v.screen.Work().HasFlow() {
+		if i := slices.IndexFunc(items, holdsChosen); i >= first {
+			shown = append(shown, items[i])
+		}
+	}
+	more := ui.Number(len(items)-len(shown)) + " more"
+	if v.unrolled[name] {
+		return shown, screen.Hint(more + " are left out here; `whydrop reach` lists all.")
+	}
+	return shown, ui.Button("link", more, func() { v.unrolled[name] = true })
 }
+
+// chosenIn returns the part of a row that is chosen, or nil.
+func (v *View) chosenIn(r row) *part {
+	for _, parts := range r.cells {
+		for _, p := range parts {
+			if v.isChosen(r.example(p)) {
+				return p
+			}
+		}
+	}
+	return nil
+}
+
+func (v *View) holdsChosen(r row) bool { return v.chosenIn(r) != nil }
 
 // grids draws each host's ports against its callers. Blank is the word for a cell with no part.
 func (v *View) grids(s *survey, blank string) *ui.Node {
-	grids, more := shorten(v, "grids", s.grids, firstGrids)
+	grids, more := shorten(v, "grids", s.grids, firstGrids, func(g grid) bool { return slices.ContainsFunc(g.rows, v.holdsChosen) })
 	return ui.El("div", ui.Each(grids, func(g grid) *ui.Node { return v.grid(g, blank) })...).Add(more)
 }
 
@@ -44,28 +71,26 @@ func (v *View) grid(g grid, blank string) *ui.Node {
 	if strings.ContainsAny(g.to, ".:") && !strings.Contains(title, g.to) {
 		title = strings.TrimSuffix(title, inIPv6) + " at " + g.to
 	}
-	rows, more := shorten(v, g.title, g.rows, firstRows)
+	rows, more := shorten(v, g.title, g.rows, firstRows, v.holdsChosen)
 	body := ui.El("tbody")
 	for _, r := range rows {
 		line := ui.El("tr", ui.Text("th", r.name()).Attr("scope", "row"))
-		var chosen *part
+		chosen := v.chosenIn(r)
 		for column, parts := range r.cells {
-			parts, more := shorten(v, g.title+r.name()+g.origins[column], parts, firstParts)
+			parts, more := shorten(v, g.title+r.name()+g.origins[column], parts, firstParts, func(p *part) bool { return p == chosen })
 			cell := ui.El("td", ui.If(len(parts) == 0, ui.Text("span.blank", blank)))
 			for _, p := range parts {
-				if cell.Add(v.cell(g, r, p)); v.isChosen(r.example(p)) {
-					chosen = p
-				}
+				cell.Add(v.cell(g, r, p))
 			}
 			line.Add(cell.Add(more))
 		}
 		var detail *ui.Node
 		if chosen != nil {
-			detail = ui.El("tr", ui.El("td", v.detail(r, chosen)).Int("colspan", len(g.origins)+1))
+			detail = v.chosenRow(len(g.origins), v.detail(r, chosen)...)
 		}
 		body.Add(line.Attr("data-ports", r.name()), detail)
 	}
-	return screen.Section(title, sideways(title, ui.El("table.ports", ui.El("thead", head), body)), more)
+	return screen.Section(title, sideways(title, ui.El("table.ports", ui.El("thead", head), body)), more).Class("callee")
 }
 
 // sideways lets a wide table scroll, by the keyboard too.
@@ -84,8 +109,25 @@ func (v *View) cell(g grid, r row, p *part) *ui.Node {
 		Class(p.tone).Attr("type", "button").Aria("pressed", v.isChosen(flow)).OnClick(func() { v.choose(flow) })
 }
 
-// detail says what a part's flows in a row meet, and traces one of them.
-func (v *View) detail(r row, p *part) *ui.Node {
+// chosenRow goes under the row of the chosen part, and ends with the trace of one of its flows.
+func (v *View) chosenRow(columns int, detail ...*ui.Node) *ui.Node {
+	return ui.El("tr", ui.El("td", ui.El("div.stack.chosen-part", detail...).Add(v.trace())).Int("colspan", columns+1)).After(v.reveal)
+}
+
+// reveal scrolls to a new choice, a link's too, once its trace is drawn. The part itself stays in sight.
+func (v *View) reveal(chosenRow app.Value) {
+	w := v.screen.Work()
+	if w.View == work.ViewTrace || v.screen.Stale || v.revealed == w.Query.Flow {
+		return
+	}
+	v.revealed = w.Query.Flow
+	nearest := map[string]any{"block": "nearest", "inline": "nearest"}
+	chosenRow.Call("querySelector", ".chosen-part").Call("scrollIntoView", nearest)
+	chosenRow.Get("previousElementSibling").Call("querySelector", `[aria-pressed="true"]`).Call("scrollIntoView", nearest)
+}
+
+// detail says what a part's flows in a row meet.
+func (v *View) detail(r row, p *part) []*ui.Node {
 	const mostRanges = 100
 	sentence := "Ping from " + p.Who
 	if r.proto != "icmp" {
@@ -111,7 +153,7 @@ func (v *View) detail(r row, p *part) *ui.Node {
 		}
 		lines = []*ui.Node{state("Before", p.shift.Before), v.screen.Quote(p.shift.Was.Quote, ""), state("After", p.shift.After), lines[0]}
 	}
-	return ui.El("div.stack.chosen-part", ui.Text("p", sentence)).Add(lines...).Add(v.trace())
+	return append([]*ui.Node{ui.Text("p", sentence)}, lines...)
 }
 
 // trace draws the path of the chosen flow, unless the screen shows it already.
@@ -135,11 +177,12 @@ func (v *View) matrix(m *sim.Matrix) *ui.Node {
 	const title = "Who may talk to whom"
 	names := m.Names[:min(len(m.Names), widestMatrix)]
 	head := ui.El("tr", ui.Text("th.axes", "from ↓ to →").Attr("scope", "col"))
-	body, chosen := ui.El("tbody"), ""
+	body := ui.El("tbody")
 	shared := sharedPath(names)
 	for i, name := range names {
 		head.Add(ui.El("th", ui.Text("span", name[len(shared):])).Attr("scope", "col"))
-		line := ui.El("tr", ui.Text("th", name[len(shared):]).Attr("scope", "row"))
+		line := ui.El("tr", ui.El("th", ui.Text("span", name[len(shared):])).Attr("scope", "row"))
+		var detail *ui.Node
 		for j, c := range m.Cells[i][:len(names)] {
 			flow, err := sim.ParseFlow(c.Example)
 			if c.Verdict == "" || err != nil {
@@ -152,21 +195,20 @@ func (v *View) matrix(m *sim.Matrix) *ui.Node {
 			}
 			sentence := name + " to " + names[j] + ": " + cellWords(c)
 			if v.isChosen(flow) {
-				chosen = sentence
+				detail = v.chosenRow(len(names), ui.Text("p", sentence+"."))
 			}
 			line.Add(ui.El("td", ui.El("button.part", ui.El("span.badge", icons[tone].View(), ui.Text("span.word", word))).Class(tone).
 				Attr("type", "button").Attr("title", sentence).Label(sentence).
 				Aria("pressed", v.isChosen(flow)).OnClick(func() { v.choose(flow) })))
 		}
-		body.Add(line)
+		body.Add(line, detail)
 	}
 	const roomForWords = 5
 	dense := len(names) > roomForWords
 	return screen.Section(title, ui.If(dense, screen.Hint("A tick means that some port is open. Select it to see which.")),
 		sideways(title, ui.El("table.ports.matrix", ui.El("thead", head), body).ClassIf(dense, "dense")),
 		ui.If(len(names) < len(m.Names),
-			screen.Hint(ui.Number(len(m.Names)-len(names))+" more are left out here; `whydrop reach` lists all.")),
-		ui.If(chosen != "", ui.El("div.stack.chosen-part", ui.Text("p", chosen+"."), v.trace())))
+			screen.Hint(ui.Number(len(m.Names)-len(names))+" more are left out here; `whydrop reach` lists all.")))
 }
 
 func cellWords(c sim.Cell) string {

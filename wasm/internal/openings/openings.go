@@ -20,6 +20,7 @@ type View struct {
 	screen      *screen.Screen
 	reach, diff survey
 	unrolled    map[string]bool // the lists that the user wants whole
+	revealed    sim.Flow        // the latest choice that was scrolled to
 }
 
 // New returns the view for a screen.
@@ -40,6 +41,9 @@ func (v *View) refresh(s *survey, kind engine.Survey) {
 	w.Query, w.View, w.Flows, w.Story = sim.Query{Assume: w.Query.Assume}, "", nil, work.Story{}
 	if s.of != nil && reflect.DeepEqual(*s.of, w) {
 		return
+	}
+	if s.of != nil && !reflect.DeepEqual(s.of.Files, w.Files) {
+		v.revealed = sim.Flow{}
 	}
 	if s.of == nil || !reflect.DeepEqual(s.of.Files, w.Files) {
 		s.Response, s.grids = engine.Response{}, nil
@@ -87,7 +91,7 @@ func (v *View) Reach() *ui.Node {
 		return v.frame(s, "reach")
 	}
 	r := s.Reach
-	surprises, more := shorten(v, "surprises", r.Surprises, firstSurprises)
+	surprises, more := shorten(v, "surprises", r.Surprises, firstSurprises, nil)
 	var changed *ui.Node
 	if n := v.screen.Work().Changes(); n > 0 {
 		changed = screen.Hint("This is after your " + ui.Count(n, "change") + ", and not as pasted.")
@@ -133,8 +137,12 @@ func (v *View) frame(s *survey, id string, body ...*ui.Node) *ui.Node {
 }
 
 // choose makes a flow the work's, and stays in this view. Choices in a row are one step to undo.
+// To choose it again lets it go, unless the view is about that one flow.
 func (v *View) choose(flow sim.Flow) {
 	w := v.screen.Work()
+	if v.isChosen(flow) && w.View != work.ViewTrace {
+		flow, v.revealed = sim.Flow{}, sim.Flow{}
+	}
 	w.Query.Flow, w.Query.Saw = flow, ""
 	v.screen.Type("all flows", w)
 }
@@ -150,7 +158,7 @@ func (v *View) surprise(s sim.Surprise) *ui.Node {
 // coverage says what the answer rests on, and what it leaves out.
 func (v *View) coverage(c sim.Coverage) *ui.Node {
 	var questions, notes []*ui.Node
-	asked, more := shorten(v, "questions", c.Questions, firstQuestions)
+	asked, more := shorten(v, "questions", c.Questions, firstQuestions, nil)
 	for _, q := range asked {
 		questions = append(questions, ui.El("li", v.screen.Question(q)))
 	}

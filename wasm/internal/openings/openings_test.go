@@ -1,6 +1,7 @@
 package openings
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,4 +58,17 @@ func TestAMatrixCellThatDependsSaysSoInWords(t *testing.T) {
 	cell := sim.Cell{Verdict: sim.Depends, Open: "all", Example: "tcp web -> db:80"}
 	matrix := firewall("-p tcp --dport 22").matrix(&sim.Matrix{Names: []string{"web", "db"}, Cells: [][]sim.Cell{{{}, cell}, {{}, {}}}})
 	assert.Contains(t, matrix.HTML(), `aria-label="web to db: perhaps open on all ports"`)
+}
+
+func TestTheChosenPartIsDrawnHoweverFarDownUntilItIsChosenAgain(t *testing.T) {
+	var rules []string
+	for port := range 2 * firstRows {
+		rules = append(rules, fmt.Sprint("-p tcp --dport ", 1000+port))
+	}
+	v := firewall(rules...)
+	flow := firstExample(v.reach.grids[0], 30)
+	v.choose(flow)
+	assert.Regexp(t, `"tcp 1030".*chosen-part.*>19 more<`, v.Reach().HTML())
+	v.choose(flow)
+	assert.NotContains(t, v.Reach().HTML(), "chosen-part")
 }
