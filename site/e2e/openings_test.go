@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/whydrop/whydrop/site/internal/browsertest"
@@ -105,4 +106,23 @@ func TestAChosenPartIsInSightWithItsTraceInALinkToo(t *testing.T) {
 	tab.Wait("#whole-trace")
 	tab.Settle()
 	assert.Empty(t, hidden(tab, chosen))
+}
+
+func TestArrowKeysScrollAWideTableAndStepAlongItsTrace(t *testing.T) {
+	const focus = `(selector) => { document.querySelector(selector).focus(); return true }`
+	tab := browsertest.Open(t, "")
+	tab.Paste(largeShop())
+	tab.Wait(".matrix")
+	browsertest.Eval[bool](tab, focus, ".sideways")
+	tab.Press(kb.ArrowRight)
+	tab.Until(`() => document.querySelector(".sideways").scrollLeft > 0`)
+
+	tab.Press(kb.Tab)
+	tab.Press(kb.Enter)
+	tab.Wait("#whole-trace")
+	tab.Settle()
+	step := tab.Text(".step.selected .what")
+	browsertest.Eval[bool](tab, focus, "#steps")
+	tab.Press(kb.ArrowRight)
+	assert.NotEqual(t, step, tab.Text(".step.selected .what"))
 }

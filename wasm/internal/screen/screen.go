@@ -210,14 +210,16 @@ func (s *Screen) key(e ui.Event) (handled bool) {
 	key, inLines := e.Key(), e.Within("#lines")
 	// Elsewhere the up and down keys scroll, as ever.
 	inPath := e.Within("#steps") || e.Target().Equal(browser.Document().Get("body"))
+	// Left and right scroll a wide table, but for a path that is drawn in it.
+	inTable := e.Within(".sideways") && !inPath
 	switch {
 	case inLines && lineKeys[key] != 0:
 		s.MoveLine(lineKeys[key])
 	case inLines && key == "Enter":
 		s.startEditing()
-	case key == "ArrowRight" || inPath && key == "ArrowDown":
+	case key == "ArrowRight" && !inTable || inPath && key == "ArrowDown":
 		s.moveStep(1)
-	case key == "ArrowLeft" || inPath && key == "ArrowUp":
+	case key == "ArrowLeft" && !inTable || inPath && key == "ArrowUp":
 		s.moveStep(-1)
 	case key == "/":
 		s.Show(session.PaneDumps)
@@ -233,7 +235,7 @@ func (s *Screen) key(e ui.Event) (handled bool) {
 }
 
 func (s *Screen) moveStep(direction int) {
-	if !s.Covered && s.Work().View == work.ViewTrace {
+	if !s.Covered && (s.Work().View == work.ViewTrace || browser.Document().Call("querySelector", "#steps").Truthy()) {
 		s.MoveStep(direction)
 		s.Show(session.PanePath)
 	}
