@@ -85,7 +85,7 @@ func TestManifestsShowWhoMayTalkToWhom(t *testing.T) {
 func largeShop() string {
 	paste := shopPolicies
 	for i := range 20 {
-		paste += fmt.Sprintf("---\napiVersion: v1\nkind: Pod\nmetadata: {name: kube-prometheus-stack-operator-%d, namespace: observability}\n", i)
+		paste += fmt.Sprintf("---\napiVersion: v1\nkind: Pod\nmetadata: {name: kube-prometheus-stack-operator, namespace: team%d}\n", i)
 	}
 	return paste
 }
@@ -95,7 +95,9 @@ func TestAChosenPartIsInSightWithItsTraceInALinkToo(t *testing.T) {
 	tab := browsertest.Open(t, "")
 	tab.Resize(390, 844)
 	tab.Paste(largeShop())
-	tab.Click(`.part[title*="operator-12 to "][title*="operator-15:"]`)
+	tab.Wait(".matrix")
+	assert.Empty(t, clipped(tab, ".workload"))
+	tab.Click(`.part[title^="pod/team12/"][title*="to pod/team15/"]`)
 	tab.Wait("#whole-trace")
 	tab.Settle()
 	assert.Empty(t, hidden(tab, chosen))

@@ -180,8 +180,8 @@ func (v *View) matrix(m *sim.Matrix) *ui.Node {
 	body := ui.El("tbody")
 	shared := sharedPath(names)
 	for i, name := range names {
-		head.Add(ui.El("th", ui.Text("span", name[len(shared):])).Attr("scope", "col"))
-		line := ui.El("tr", ui.El("th", ui.Text("span", name[len(shared):])).Attr("scope", "row"))
+		head.Add(heading(name[len(shared):]).Attr("scope", "col"))
+		line := ui.El("tr", heading(name[len(shared):]).Attr("scope", "row"))
 		var detail *ui.Node
 		for j, c := range m.Cells[i][:len(names)] {
 			flow, err := sim.ParseFlow(c.Example)
@@ -209,6 +209,12 @@ func (v *View) matrix(m *sim.Matrix) *ui.Node {
 		sideways(title, ui.El("table.ports.matrix", ui.El("thead", head), body).ClassIf(dense, "dense")),
 		ui.If(len(names) < len(m.Names),
 			screen.Hint(ui.Number(len(m.Names)-len(names))+" more are left out here; `whydrop reach` lists all.")))
+}
+
+// heading gives a workload's namespace a line of its own, so that long names wrap alike.
+func heading(name string) *ui.Node {
+	cut := strings.LastIndexByte(name, '/') + 1
+	return ui.El("th", ui.El("span.workload", ui.Optional("span", name[:cut]), ui.Plain(name[cut:])))
 }
 
 func cellWords(c sim.Cell) string {
