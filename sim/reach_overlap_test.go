@@ -93,10 +93,6 @@ func TestAHostThatIsOneOfManySendersIsNotOpenForCallingItself(t *testing.T) {
 	n := read(t, filter("DROP", "-i lo -j ACCEPT", established, "-p tcp --dport 22 -j ACCEPT"))
 	assert.Equal(t, "From the Internet to 203.0.113.10, open: tcp 22.", reach(t, n, sim.Scope{From: "internet", To: "203.0.113.10"}).Summary)
 	for _, ends := range []string{"internet -> 203.0.113.10", "10.0.0.0/8 -> 10.0.0.5", "10.0.0.0/28 -> 10.0.0.0/28"} {
-		e, err := sim.ParseExpectation("tcp " + ends + ":5432 expect blocked")
-		require.NoError(t, err)
-		checked, err := n.Check([]sim.Requirement{{Expectation: e}})
-		require.NoError(t, err)
-		assert.Equal(t, sim.StatusOK, checked.Status, ends)
+		assert.Equal(t, sim.StatusOK, statusOf(t, n, "tcp "+ends+":5432 expect blocked"), ends)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/complete/wiring"
@@ -33,6 +34,8 @@ type clues struct {
 	forwardsTo []netip.Prefix
 	// routes says that somebody wrote rules for forwarded traffic.
 	routes bool
+	// called returns the CalledRanges.
+	called func() []model.Range
 }
 
 type subnet struct {
@@ -63,7 +66,7 @@ func (n *Network) cluesOf(h *model.Host, f model.Family) *clues {
 }
 
 func findClues(h *model.Host, f model.Family) *clues {
-	c := &clues{family: f}
+	c := &clues{family: f, called: sync.OnceValue(func() []model.Range { return findCalled(h, f) })}
 	tables := slices.DeleteFunc(slices.Clone(h.Tables), func(t *model.Table) bool { return t.Family != f && t.Family != model.Inet })
 	for _, t := range tables {
 		for _, chain := range t.Chains {
@@ -100,7 +103,7 @@ func (c *clues) walk(t *model.Table, at chainEntry, seen map[chainEntry]bool) {
 		s, next := summary.Of(rule), at
 		next.in, next.out = cmp.Or(device(s, model.InName, false), at.in), cmp.Or(device(s, model.OutName, false), at.out)
 		c.learnRole(next, s)
-		summary.Callees(rule, func(name string) {
+		summary.Callees(t, rule, func(name string) {
 			next.chain = t.Chain(name)
 			c.walk(t, next, seen)
 		})
@@ -260,6 +263,11 @@ func (c *clues) servesGuests(name string) bool {
 
 // isRouter reports whether the rules were written for traffic between other machines.
 func (c *clues) isRouter() bool { return c.routes || c.uplink.device != "" && len(c.cards()) > 1 }
+
+// RoutesByRules reports whether a host's rules were written for traffic between other machines.
+func (n *Network) RoutesByRules(h *model.Host) bool {
+	return n.cluesOf(h, model.IPv4).isRouter() || n.cluesOf(h, model.IPv6).isRouter()
+}
 
 // AddressesInRules returns the addresses that a host's rules take for its own.
 func AddressesInRules(h *model.Host, f model.Family) []netip.Addr { return findClues(h, f).own }

@@ -23,6 +23,14 @@ func InterfaceNames(h *model.Host) []string {
 	return names
 }
 
+// UplinkByRules returns the interface on which a host masquerades, or "". The host may be nil.
+func (n *Network) UplinkByRules(h *model.Host) string {
+	if h == nil {
+		return ""
+	}
+	return n.cluesOf(h, model.IPv4).uplink.device
+}
+
 // InterfacesByRules yields the interfaces that the rules of a host name, each with the subnets that they put behind it.
 // The uplink comes first. The host may be nil.
 func (n *Network) InterfacesByRules(h *model.Host, f model.Family) iter.Seq2[string, []netip.Prefix] {

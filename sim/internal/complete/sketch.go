@@ -56,6 +56,9 @@ var spares = map[model.Family]netip.Prefix{
 	model.IPv4: netip.MustParsePrefix("198.18.0.0/24"), model.IPv6: netip.MustParsePrefix("2001:2::/64"),
 }
 
+// Spares returns those ranges.
+func Spares() []netip.Prefix { return []netip.Prefix{spares[model.IPv4], spares[model.IPv6]} }
+
 // IsSpare reports whether an address is one that may stand in for a host's own.
 func IsSpare(addr netip.Addr) bool { return spares[model.FamilyOf(addr)].Contains(addr) }
 

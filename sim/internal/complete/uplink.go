@@ -44,7 +44,7 @@ func GiveUplink(h *model.Host, a model.Address) *model.Interface {
 		return r.Dst == model.Everywhere(model.IPv4) && r.Table == model.MainTable && len(r.NextHops) > 0 && r.NextHops[0].Device != ""
 	})
 	if i < 0 {
-		hop, at := model.NextHop{Device: unnamedUplink}, model.Span{}
+		hop, at := model.NextHop{Device: UnnamedUplink}, model.Span{}
 		if c := findClues(h, model.IPv4); c.uplink.device != "" && !slices.ContainsFunc(h.Interfaces, c.uplink.isInward) {
 			hop.Device = c.uplink.device
 			at = model.Inferred.Guessing("uplink", model.Guess{
@@ -87,7 +87,7 @@ func adopt(hosts []*model.Host, hints Hints) []*model.Host {
 	}
 	name := ""
 	for _, stated := range []string{hints.Out, hints.In} {
-		if stated != "" && hosts[i].Interface(stated) == nil && hosts[i].Interface(unnamedUplink) != nil {
+		if stated != "" && hosts[i].Interface(stated) == nil && hosts[i].Interface(UnnamedUplink) != nil {
 			name = stated
 		}
 	}
@@ -136,17 +136,17 @@ func goesVia(r *model.Route, gateway netip.Addr) bool {
 	return slices.ContainsFunc(r.NextHops, func(hop model.NextHop) bool { return hop.Via == gateway })
 }
 
-// unnamedUplink stands for the name of an uplink that nothing in the paste has.
-const unnamedUplink = "uplink"
+// UnnamedUplink stands for the name of an uplink that nothing in the paste has.
+const UnnamedUplink = "uplink"
 
 // nameUplink gives that uplink the name by which the user says that the flow comes in or leaves.
 func nameUplink(h *model.Host, name string) {
-	old := *h.Interface(unnamedUplink)
-	h.RemoveInterface(unnamedUplink)
+	old := *h.Interface(UnnamedUplink)
+	h.RemoveInterface(UnnamedUplink)
 	old.Name, old.Candidates = name, nil
 	*h.EnsureInterface(name, old.At) = old
 	for i, r := range h.Routes {
-		if len(r.NextHops) == 1 && r.NextHops[0].Device == unnamedUplink {
+		if len(r.NextHops) == 1 && r.NextHops[0].Device == UnnamedUplink {
 			h.EditRoute(i).NextHops = []model.NextHop{{Device: name}}
 		}
 	}

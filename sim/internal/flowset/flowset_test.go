@@ -65,6 +65,14 @@ func (r sampler) sample(depth int) sample {
 	}
 }
 
+func TestTheCommonestFlowIsOneThatNoPartSinglesOut(t *testing.T) {
+	s := NewStore(model.IPv4)
+	low, few := s.Range(Src, model.Between(0, 1<<24-1)), s.Range(Src, model.Between(1<<23-1<<16, 1<<23))
+	m := s.Or(s.Keep(Everywhere(2), few), low)
+	assert.Equal(t, Label(1), s.At(m, s.Commonest(m)))
+	assert.Equal(t, Label(1), s.At(few, s.Commonest(few)))
+}
+
 func TestMapsAgreeWithTheirDefinitions(t *testing.T) {
 	for seed := range uint64(200) {
 		s := NewStore([]model.Family{model.IPv4, model.IPv6}[seed%2])

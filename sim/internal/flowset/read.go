@@ -57,6 +57,29 @@ func (s *Store) Pick(m Map, liked Flow) (flow Flow) {
 	return flow
 }
 
+// Commonest returns a flow of m, which must have one. Byte by byte it has a value that m treats like most others.
+func (s *Store) Commonest(m Map) (flow Flow) {
+	for f := range Fields {
+		for level := s.starts[f]; level < s.starts[f+1]; level++ {
+			var spare [1]edge
+			var best Map
+			counts, middles, first := map[Map]int{}, map[Map]int{}, 0
+			for _, e := range s.edgesAt(m, level, &spare) {
+				if to := e.to(); to != None {
+					counts[to], middles[to] = counts[to]+int(e.last())-first+1, (first+int(e.last()))/2
+					if counts[to] > counts[best] {
+						best = to
+					}
+				}
+				first = int(e.last()) + 1
+			}
+			m, flow[f] = best, withByte(flow[f], int(s.starts[f+1]-1-level), uint8(middles[best]))
+		}
+		flow[f] = usable(f, model.Exactly(flow[f])).Min
+	}
+	return flow
+}
+
 // A Part is the flows of a map that have one label.
 type Part struct {
 	Label Label

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -127,7 +128,7 @@ func (q *inquiry) between(a *fabric.Atlas, r route) flowset.Set {
 		mapped := addresses{}.add(netip.MustParsePrefix("::ffff:0:0/96"))
 		return a.Drop(e.addrs.flows(a.Store, f), mapped.join(e.except).flows(a.Store, f))
 	}
-	flows := a.Keep(of(r.from, flowset.Src), of(r.to, flowset.Dst))
+	flows := a.Keep(of(r.from, flowset.Src), a.Or(of(r.to, flowset.Dst), q.perhapsOwn(a, r.to)))
 	if q.scope.From == "" && r.from.name == "" && r.to.host != "" {
 		// What a host sends to itself does not come from a network.
 		own := addresses{}.join(r.to.addrs).addEach(q.sides[0].allAddresses(r.to.host)...)
@@ -140,6 +141,19 @@ func (q *inquiry) between(a *fabric.Atlas, r route) flowset.Set {
 		flows = a.Drop(flows, q.sides[0].inward(r.to.host).flows(a.Store, flowset.Dst))
 	}
 	return flows
+}
+
+// perhapsOwn returns the flows to those of a callee's mayOwn that a host can have.
+func (q *inquiry) perhapsOwn(a *fabric.Atlas, to *end) flowset.Set {
+	if len(to.mayOwn[a.Family]) == 0 || q.atLikelyAddresses || q.scope.Self != "" {
+		return flowset.None
+	}
+	others := addresses{}.join(to.except)
+	for _, s := range q.sides {
+		others.join(s.guestsOf(s.host(to.host), a.Family)).add(slices.Collect(maps.Keys(s.Fabric.World.MadeUp))...)
+	}
+	possible := a.Drop(public().join(private()).flows(a.Store, flowset.Dst), others.flows(a.Store, flowset.Dst))
+	return a.Keep(to.mayOwn.flows(a.Store, flowset.Dst), possible)
 }
 
 func (q *inquiry) hasManySenders(c *cell) bool {

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -39,6 +40,18 @@ func (q *inquiry) cover(c *api.Coverage, unfinished []*cell, examples []string) 
 	}
 }
 
+// sample notes a flow that connects, one for each callee. Where nothing changes, they show what that answer rests on.
+func (q *inquiry) sample(c chart) {
+	if c.proto != "tcp" || c.tie != 0 || len(q.connecting) == mostExamples/2 || q.sampled[c.to.label] {
+		return
+	}
+	if open := c.where(connects); open != flowset.None {
+		one := c.apart(open)
+		f := q.flow(c.cell, one[flowset.Src].Addr(c.Family), one[flowset.Dst].Addr(c.Family), uint16(one[flowset.DstPort].Lo))
+		q.connecting, q.sampled[c.to.label] = append(q.connecting, f.String()), true
+	}
+}
+
 func (q *inquiry) addGuesses(c *api.Coverage, s *side, example string) {
 	flow, err := api.ParseFlow(example)
 	if err != nil {
@@ -53,10 +66,16 @@ func (q *inquiry) addGuesses(c *api.Coverage, s *side, example string) {
 			c.Questions = append(c.Questions, question)
 		}
 	}
+	to := flow.To
+	if end, err := netip.ParseAddrPort(to); err == nil {
+		to = end.Addr().String()
+	}
 	_, fromAddress := s.Address(flow.From)
+	_, toAddress := s.Address(to)
 	for _, a := range r.Assumptions {
 		// What is taken of the example's own ends says nothing of the others.
-		ofExample := a.OfFlow || fromAddress && strings.Contains(a.Text, flow.From)
+		ofCallee := toAddress && (strings.HasPrefix(a.Text, to+" ") || strings.HasSuffix(a.Text, " to "+to+"."))
+		ofExample := a.OfFlow || ofCallee || fromAddress && strings.Contains(a.Text, flow.From)
 		if !ofExample && !slices.ContainsFunc(c.Assumptions, func(old api.Assumption) bool { return old.Text == a.Text }) {
 			c.Assumptions = append(c.Assumptions, a)
 		}
@@ -82,6 +101,9 @@ func (q *inquiry) omissions() []string {
 		omits = append(omits, "IPv6 is not looked at, as the paste shows no IPv6 address or rule.")
 	}
 	for _, h := range q.sides[0].pastedHosts() {
+		if q.scope.To == "" && q.scope.Out == "" && !q.everywhere && q.sides[0].Fabric.RoutesByRules(h) {
+			omits = append(omits, "What "+h.Name+" only routes to other machines is not looked at; name them as the destination.")
+		}
 		if len(h.Connections) > kernel.MostConnections {
 			const text = "The %d connections that %s's conntrack table lists are not told from new ones."
 			omits = append(omits, fmt.Sprintf(text, len(h.Connections), h.Name))

@@ -18,10 +18,19 @@ var effects = []api.Effect{api.Closes, api.Opens, api.Redirects, api.MayChange, 
 // effectOf says how two fates differ, or "" if they do not.
 func effectOf(was, now *fate) api.Effect {
 	passes := func(f *fate) bool { return f.verdict == api.Connected }
+	// No other program can listen on a port that is published.
+	publishes := func(f *fate) bool { return passes(f) && f.Target != "" }
+	isShut := func(f *fate) bool {
+		return !f.mayConnect && f.verdict != api.Depends && (f.filtered || f.verdict != api.Refused)
+	}
 	sameWay := was.deliveries == now.deliveries || (was.tried || now.tried) && was.pools == now.pools
 	switch {
 	case was.verdict == "" || now.verdict == "":
 		return ""
+	case was.hangsOnListener && publishes(now), now.hangsOnListener && isShut(was):
+		return api.Opens
+	case now.hangsOnListener && publishes(was), was.hangsOnListener && isShut(now):
+		return api.Closes
 	case was.verdict == api.Depends || now.verdict == api.Depends:
 		sameRules := was.admitters == now.admitters && was.stoppers == now.stoppers
 		if was.verdicts == now.verdicts && sameWay && sameRules {
@@ -48,6 +57,8 @@ type shift struct {
 	// narrows says that flows which might connect have lost a rule that could let them in, or gained one that could stop them.
 	narrows      bool
 	apart, tried bool // as in either fate
+	// ofListener says that they go the same way, and that only one side doubts that a program listens.
+	ofListener bool
 }
 
 // shifts numbers those of a cell.
@@ -69,6 +80,8 @@ func narrows(was, now *fate) bool {
 	}
 	return !now.mayConnect || was.admitters&^now.admitters != 0 || now.stoppers&^was.stoppers != 0
 }
+
+func getsToAPort(f *fate) bool { return f.hangsOnListener || f.verdict == api.Connected }
 
 // untraced returns what stands for the fate of a cell's flows that have no trace on one side and connect on the other, or nil.
 func (s *side) untraced(c *cell) *fate {
@@ -105,6 +118,10 @@ func (c change) where(holds func(*shift) bool) flowset.Set {
 	return c.Where(c.shifted, func(l flowset.Label) bool { return holds(&c.shifts.list[l]) })
 }
 
+func (c change) isOfMoreThanListeners() bool {
+	return c.where(func(s *shift) bool { return !s.ofListener }) != flowset.None
+}
+
 func (c change) unfinished() flowset.Set { return c.where(func(s *shift) bool { return s.unfinished }) }
 
 // compare surveys a cell on both sides.
@@ -118,6 +135,7 @@ func (q *inquiry) compare(c *cell, table *shifts) (change, error) {
 	if err != nil {
 		return change{}, err
 	}
+	q.sample(now)
 	shifted := pair(was, now, table, sync.OnceValues(func() (*fate, *fate) { return before.untraced(c), after.untraced(c) }))
 	if c.Full() {
 		return change{}, errTooLarge
@@ -143,7 +161,8 @@ func pair(before, after chart, table *shifts, untraced func() (was, now *fate)) 
 		return table.labelOf(shift{
 			Shift:      api.Shift{Effect: effect, Before: was.verdict, After: now.verdict, Was: was.Fate, Now: now.Fate},
 			unfinished: unfinished, narrows: narrows(was, now), apart: was.apart || now.apart,
-			tried: effect == api.Redirects && (was.tried || now.tried),
+			ofListener: effect == api.MayChange && getsToAPort(was) && getsToAPort(now) && was.deliveries == now.deliveries,
+			tried:      effect == api.Redirects && (was.tried || now.tried),
 		})
 	}), before.fates, after.fates)
 }
@@ -155,11 +174,12 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 	if err := q.layOut(); err != nil {
 		return nil, err
 	}
-	d := &api.Diff{Version: api.Version, Scope: scope, Differences: []api.Difference{}, Regions: []api.ChangedRegion{}}
+	d := &api.Diff{Version: api.Version, Scope: scope, Regions: []api.ChangedRegion{}}
 	var changes []change
+	var rows []diffRow
 	var unfinished []*cell
 	for _, c := range q.cells {
-		changed, err := q.addChange(d, c)
+		changed, err := q.addChange(d, &rows, c)
 		if errors.Is(err, errTooLarge) {
 			unfinished = append(unfinished, c)
 			continue
@@ -170,6 +190,7 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 			q.compact(c.Atlas, changes)
 		}
 	}
+	d.Differences = telling(rows)
 	sortRows(d.Differences, func(row api.Difference) api.Label { return row.Label })
 	slices.SortStableFunc(d.Differences, func(a, b api.Difference) int {
 		return cmp.Compare(slices.Index(effects, a.Effect), slices.Index(effects, b.Effect))
@@ -181,6 +202,9 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 				examples = append(examples, row.Example)
 			}
 		}
+	}
+	if len(examples) == 0 {
+		examples = q.connecting
 	}
 	q.omit("A flow that depends on a missing fact both before and after, at the same rules, is taken not to change.")
 	q.noteLoneWorkloads()
@@ -235,7 +259,7 @@ func (q *inquiry) byHash(c change) (flowset.Map, error) {
 }
 
 // addChange adds the rows and the regions of a cell.
-func (q *inquiry) addChange(d *api.Diff, c *cell) (change, error) {
+func (q *inquiry) addChange(d *api.Diff, rows *[]diffRow, c *cell) (change, error) {
 	changed, err := q.compare(c, &shifts{list: []shift{{}}, labels: map[shift]flowset.Label{}})
 	if err != nil {
 		return changed, err
@@ -256,25 +280,13 @@ func (q *inquiry) addChange(d *api.Diff, c *cell) (change, error) {
 	}
 	// A row is not parted for those of its flows that go from an address to itself.
 	changed.shifted = c.Or(changed.shifted, exact)
-	w.addShifts(d, changed.shifts, changed.shifted, true, !q.scope.Brief && exact == changed.shifted)
-	if !q.scope.Brief && exact != changed.shifted {
-		w.addShifts(d, changed.shifts, exact, false, true)
+	*rows = append(*rows, w.diffRows(changed.shifts, changed.shifted)...)
+	if !q.scope.Brief {
+		for _, part := range w.Split(exact) {
+			for _, flows := range w.regions(part.Flows, w.Boxes(part.Flows)) {
+				d.Regions = append(d.Regions, api.ChangedRegion{Shift: changed.shifts.list[part.Label].Shift, Flows: flows})
+			}
+		}
 	}
 	return changed, nil
-}
-
-func (w *writer) addShifts(d *api.Diff, table *shifts, shifted flowset.Map, rows, regions bool) {
-	for _, part := range w.Split(shifted) {
-		s, boxes := &table.list[part.Label], w.Boxes(part.Flows)
-		if regions {
-			for _, flows := range w.regions(part.Flows, boxes) {
-				d.Regions = append(d.Regions, api.ChangedRegion{Shift: s.Shift, Flows: flows})
-			}
-		}
-		if rows {
-			for _, l := range w.labels(part.Flows, boxes) {
-				d.Differences = append(d.Differences, api.Difference{Shift: s.Shift, Label: l})
-			}
-		}
-	}
 }

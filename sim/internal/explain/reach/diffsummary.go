@@ -1,7 +1,6 @@
 package reach
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -16,16 +15,21 @@ func sumUpDiff(d *api.Diff, changes []change) string {
 		api.Opens: "opens", api.Closes: "closes", api.Redirects: "redirects", api.MayChange: "may affect",
 		api.FailsOther: "gives another error to",
 	}
-	var clauses []string
+	var clauses, stray []string
 	for _, effect := range effects {
 		rows := d.Differences
 		if effect == api.MayChange && len(clauses) > 0 { // any address there may be a pod that the paste lacks
 			rows = slices.DeleteFunc(slices.Clone(rows), func(row api.Difference) bool { return isOtherPrivate(row.Label) })
 		}
-		if text := touched(changes, rows, effect); text != "" && (effect != api.FailsOther || len(clauses) == 0) {
+		switch text, isUsual := touched(changes, rows, effect); {
+		case text == "" || effect == api.FailsOther && len(clauses) > 0:
+		case isUsual:
 			clauses = append(clauses, verbs[effect]+" "+text)
+		default:
+			stray = append(stray, verbs[effect]+" "+text)
 		}
 	}
+	clauses = append(clauses, stray...)
 	switch {
 	case len(clauses) > 0 && d.Incomplete:
 		return "The change " + strings.Join(clauses, "; it ") + ". The answer is incomplete."
@@ -39,16 +43,17 @@ func sumUpDiff(d *api.Diff, changes []change) string {
 }
 
 // touched names the flows that have an effect on one path, from the Internet if any does, and counts the other paths.
-func touched(changes []change, rows []api.Difference, effect api.Effect) string {
+// They are not usual if only a few source ports are touched.
+func touched(changes []change, rows []api.Difference, effect api.Effect) (text string, isUsual bool) {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(row api.Difference) bool { return row.Effect != effect })
 	if len(rows) == 0 {
-		return ""
+		return "", false
 	}
 	// Flows from a few source ports count only if no others are touched.
 	var usual []api.Difference
 	var few []model.Range
 	for _, row := range rows {
-		if ports, _ := parsePorts("", strings.Join(row.SourcePorts, ",")); size(ports) > float64(len(ports)) {
+		if ports := sourcePortsOf(row); size(ports) > float64(len(ports)) {
 			usual = append(usual, row)
 		} else {
 			few = append(few, ports...)
@@ -57,7 +62,11 @@ func touched(changes []change, rows []api.Difference, effect api.Effect) string 
 	if usual != nil {
 		rows = usual
 	}
-	first := slices.MinFunc(rows, func(a, b api.Difference) int { return cmp.Compare(remoteness(a.Label), remoteness(b.Label)) })
+	uplink := ""
+	if i := slices.IndexFunc(changes, func(c change) bool { return c.from.uplink }); i >= 0 {
+		uplink = changes[i].from.label
+	}
+	first := slices.MinFunc(rows, func(a, b api.Difference) int { return remoteness(a.Label, uplink) - remoteness(b.Label, uplink) })
 	senders, others := first.Who, map[[2]string]bool{}
 	inBoth := false
 	for _, row := range rows {
@@ -66,22 +75,30 @@ func touched(changes []change, rows []api.Difference, effect api.Effect) string 
 			others[[2]string{row.Origin, row.Callee}] = true
 		case row.IPv6 != first.IPv6:
 			inBoth = true
-		case row.Who != first.Who || row.SourcePorts != nil:
+		case row.Who != first.Who || usual != nil && size(sourcePortsOf(row)) < api.MaxPort/2:
 			senders = "some senders (" + inSentence(first.Origin) + ")"
 		}
 	}
-	ports := newServices()
+	onlyListeners := !slices.ContainsFunc(changes, change.isOfMoreThanListeners)
+	ports, atEvery := newServices(), false
 	for _, c := range changes {
 		if c.from.label == first.Origin && c.to.label == first.Callee && (c.Family == model.IPv6) == first.IPv6 {
-			flows := c.where(func(s *shift) bool { return s.Effect == effect })
+			flows := c.where(func(s *shift) bool { return s.Effect == effect && (!s.ofListener || onlyListeners) })
 			if usual != nil {
 				flows = c.Drop(flows, c.Ranges(flowset.SrcPort, few))
 			}
 			ports.add(c.cell, flows)
+			atEvery = atEvery || !c.to.self || c.Meets(flows, standIns.flows(c.Store, flowset.Dst))
 		}
 	}
 	senders = strings.Replace(senders, otherInterfaces, outside, 1)
-	text := ports.phrase() + " from " + senders + " to " + inSentence(first.Callee) + inFamily(first.IPv6)
+	if usual == nil {
+		senders += " with source port " + prose.Few(first.SourcePorts, "or")
+	}
+	text = ports.phrase() + " from " + senders + " to " + inSentence(first.Callee) + inFamily(first.IPv6)
+	if !atEvery {
+		text += " at " + first.To
+	}
 	var more []string
 	if inBoth {
 		more = append(more, "in IPv6")
@@ -92,16 +109,23 @@ func touched(changes []change, rows []api.Difference, effect api.Effect) string 
 	if more != nil {
 		text += ", and flows " + strings.Join(more, " and ")
 	}
-	return text
+	return text, usual != nil
+}
+
+func sourcePortsOf(row api.Difference) []model.Range {
+	ports, _ := parsePorts("", strings.Join(row.SourcePorts, ","))
+	return ports
 }
 
 // remoteness puts first the Internet's flows to a host, and last those to a network behind one or of none, which few can send.
 // IPv4 leads.
-func remoteness(l api.Label) (n int) {
-	switch toNetwork := strings.Contains(l.Callee, " ("); {
+func remoteness(l api.Label, uplink string) (n int) {
+	switch toNetwork, isBehind := strings.Contains(l.Callee, " ("), strings.HasPrefix(l.Callee, "behind "); {
 	case isOtherPrivate(l):
 		n = 6
-	case l.Origin == otherInterfaces && !strings.HasPrefix(l.Callee, "behind "): // a named one need not face the Internet
+	case l.Origin == otherInterfaces && !isBehind: // a named one need not face the Internet
+	case l.Origin == uplink && isBehind:
+		n = 4
 	case l.Origin != model.Internet:
 		n = 2
 	case toNetwork:

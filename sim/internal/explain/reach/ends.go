@@ -30,10 +30,14 @@ type end struct {
 	// host is the one that is called. With self, the paste shows no address of it, and it is taken to have whichever is called.
 	host string
 	self bool
+	// mayOwn are more that it is called at, as its rules tell them from the others. They are not taken to be its own.
+	mayOwn addresses
 	// beyond says that it lies past a host which would take any address that is called for its own.
 	beyond bool
 	// guests marks the network of a host's own containers or virtual machines.
 	guests bool
+	// uplink marks the device on which the host masquerades.
+	uplink bool
 }
 
 // isRange reports whether a callee is several machines.
@@ -44,7 +48,6 @@ const (
 	mostNetworks   = 64
 	mostHosts      = 40
 	mostInterfaces = 48
-	mostForwarded  = 64
 	mostWorkloads  = 50
 	mostServices   = 100
 )
@@ -60,6 +63,7 @@ func merge(list []*end, more ...*end) []*end {
 			list = append(list, e)
 		} else if e.name == "" {
 			list[i].addrs.join(e.addrs)
+			list[i].mayOwn.join(e.mayOwn)
 		}
 	}
 	return list
@@ -136,19 +140,37 @@ func (n *Network) callees(h *model.Host) (ends []*end) {
 	if n.leasesUplink(h) {
 		ends = append(ends, &end{label: h.Name, host: h.Name, name: h.Name})
 	}
-	guessed := addresses{}
+	guessed, mayOwn := addresses{}, addresses{}
 	for _, f := range families {
 		if n.lacksAddress(h, f) {
-			own := complete.AddressesInRules(h, f)
-			guessed[f] = slices.Clone(standIns[f])
-			guessed.addEach(own[:min(len(own), mostForwarded)]...)
+			guessed[f], mayOwn[f] = slices.Clone(standIns[f]), slices.Clone(n.Fabric.CalledRanges(h, f))
+			if mayOwn.overlap(addresses{f: standIns[f]}) { // then that does not stand for the others
+				mayOwn.add(model.Everywhere(f))
+			}
+			guessed.addEach(complete.AddressesInRules(h, f)...)
 			guessed.addEach(slices.DeleteFunc(n.forwardedAddresses(h), func(a netip.Addr) bool { return model.FamilyOf(a) != f })...)
 		}
 	}
 	if len(guessed) > 0 {
-		ends = append(ends, &end{label: h.Name, host: h.Name, addrs: guessed, self: true})
+		ends = append(ends, &end{label: h.Name, host: h.Name, addrs: guessed, self: true, mayOwn: mayOwn})
 	}
 	return ends
+}
+
+// guestsOf returns the addresses on the bridges for a host's containers and virtual machines, but for the first, which is the host's.
+func (n *Network) guestsOf(h *model.Host, f model.Family) addresses {
+	guests := n.guestSubnets()
+	for name, behind := range n.Fabric.InterfacesByRules(h, f) {
+		if ifname.ForGuests(name) {
+			guests.add(behind...)
+		}
+	}
+	for i, subnet := range guests[f] {
+		if size(guests[f][i:i+1]) > 2 {
+			guests[f][i].Min = subnet.Min.Plus(model.Number(2))
+		}
+	}
+	return guests
 }
 
 // forwardedAddresses returns the destinations that a host's rules translate, as they do a floating address.
@@ -156,7 +178,7 @@ func (n *Network) forwardedAddresses(h *model.Host) (addrs []netip.Addr) {
 	for _, t := range h.Tables {
 		for _, c := range t.Chains {
 			for i := range c.Rules {
-				if _, translates := c.Rules[i].Action().(*model.NAT); !translates || len(addrs) == mostForwarded {
+				if _, translates := c.Rules[i].Action().(*model.NAT); !translates {
 					continue
 				}
 				rule := summary.Of(&c.Rules[i])

@@ -30,6 +30,8 @@ type fate struct {
 	known, unfinished bool
 	// apart says that the verdict depends, and may not for those whose ends share a subnet.
 	apart bool
+	// hangsOnListener says that it depends, and only on whether a program listens.
+	hangsOnListener bool
 }
 
 // A comparison has what no answer shows of a fate, and a diff tells it from others by.
@@ -90,14 +92,13 @@ func (t *fates) labelIn(n *Network, standIns model.MadeUp, inAtlas flowset.Label
 	}
 	verdict, ways := api.Verdict(t.atlas.Verdict(inAtlas)), t.atlas.Fates(inAtlas)
 	label := add(verdict, ways)
-	if verdict == api.Depends && !slices.ContainsFunc(ways, hangsOnMoreThanAListener) {
-		heard := slices.DeleteFunc(slices.Clone(ways), func(way *fabric.Fate) bool { return way.Verdict != trace.Connected })
-		if len(heard) > 0 {
-			t.listened[label] = add(api.Connected, heard)
-		}
+	if t.list[label].hangsOnListener {
+		t.listened[label] = add(api.Connected, slices.DeleteFunc(slices.Clone(ways), func(way *fabric.Fate) bool { return !isHeard(way) }))
 	}
 	return label
 }
+
+func isHeard(way *fabric.Fate) bool { return way.Verdict == trace.Connected }
 
 func hangsOnMoreThanAListener(way *fabric.Fate) bool {
 	translated := way.Target != model.Range{} || way.Port != model.Range{}
@@ -129,6 +130,7 @@ func (t *fates) asReported(m flowset.Map) flowset.Map {
 func (n *Network) show(family model.Family, verdict api.Verdict, ways []*fabric.Fate) fate {
 	f := fate{verdict: verdict, known: true}
 	var servers, targets, sources []string
+	f.hangsOnListener = verdict == api.Depends && slices.ContainsFunc(ways, isHeard) && !slices.ContainsFunc(ways, hangsOnMoreThanAListener)
 	told := ways[0]
 	for _, way := range ways {
 		// Flows that may connect are told by the line that would let them in, if there is one, and else by what would stop them.
@@ -214,7 +216,8 @@ func (n *Network) deliveryKey(way *fabric.Fate, family model.Family) string {
 // delivery names the server that a request reaches, and what NAT has made of its destination and its source.
 func (n *Network) delivery(way *fabric.Fate, family model.Family) (server, target, source string) {
 	var unchanged model.Range
-	if server = way.Server; way.Target != unchanged {
+	toItself := way.Target.Single() && n.isSpare(way.Target.Min.Addr(family))
+	if server = way.Server; way.Target != unchanged && !toItself {
 		if target = string(flowset.AppendAddresses(nil, way.Target, family)); family == model.IPv6 && way.Port != unchanged {
 			target = "[" + target + "]"
 		}
@@ -235,10 +238,15 @@ func (n *Network) delivery(way *fabric.Fate, family model.Family) (server, targe
 
 // nameOf writes a source address, unless it only stands in for one that the paste does not show.
 func (n *Network) nameOf(source netip.Addr) string {
-	if complete.IsSpare(source) && len(n.Fabric.Owners(source)) == 0 {
+	standsIn := standIns.has(source) && slices.ContainsFunc(n.Fabric.Hosts, hasProvisionalUplink) && len(n.Fabric.Owners(source)) == 0
+	if standsIn || n.isSpare(source) {
 		return "the host's own address"
 	}
 	return n.Fabric.World.MadeUp.Named(source.String())
+}
+
+func (n *Network) isSpare(addr netip.Addr) bool {
+	return complete.IsSpare(addr) && len(n.Fabric.Owners(addr)) == 0
 }
 
 func (n *Network) quoteLine(line choice.Line) api.Quote {

@@ -25,12 +25,15 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 			continue
 		}
 		callee := c.to.label + inFamily(c.Family == model.IPv6)
-		for _, l := range []loss{{callee, "closes"}, {callee, "may close"}} {
+		for _, l := range []loss{{callee, "closes"}, {callee, "diverts"}, {callee, "may close"}} {
 			lost := func(s *shift) bool {
-				if l.verb == "closes" {
-					return s.Before == api.Connected && s.After != api.Connected && s.After != api.Depends
+				switch l.verb {
+				case "closes":
+					return s.Before == api.Connected && s.After != api.Connected && (s.After != api.Depends || s.Effect == api.Closes)
+				case "diverts":
+					return s.Before == api.Connected && s.After == api.Connected && (s.Was.Server != s.Now.Server || s.Was.Target != s.Now.Target)
 				}
-				return s.narrows || s.Before == api.Connected && s.After == api.Depends
+				return s.narrows || s.Before == api.Connected && s.Effect == api.MayChange
 			}
 			toSSHD := c.where(func(s *shift) bool { return lost(s) && strings.HasPrefix(s.Was.Listener, "sshd") })
 			flows := c.Or(toSSHD, c.Keep(c.where(lost), c.Exactly(flowset.DstPort, model.Number(sshPort))))
@@ -39,6 +42,9 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 			}
 			b := c.Boxes(flows)[0]
 			b[flowset.Src] = c.Values(flows, flowset.Src)
+			if called := c.Values(flows, flowset.Dst); c.to.self && !holds(called, standIns[c.Family][0]) {
+				l.callee += " (at " + q.writer(c.cell, c.before).enumerate(c.Ranges(flowset.Dst, called), flowset.Dst) + ")"
+			}
 			if losers[l] == nil {
 				order = append(order, l)
 			}
@@ -51,7 +57,11 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 		if len(losers[l]) > 1 { // few hosts have any such sender
 			losers[l] = slices.DeleteFunc(losers[l], func(who string) bool { return who == otherPrivate })
 		}
-		sentences = append(sentences, fmt.Sprintf("This %s SSH on %s to %s.", l.verb, l.callee, prose.Few(losers[l], "and")))
+		text := "This %s SSH on %s to %s."
+		if l.verb == "diverts" {
+			text = "This %s SSH on %s for %s: another server gets it."
+		}
+		sentences = append(sentences, fmt.Sprintf(text, l.verb, l.callee, prose.Few(losers[l], "and")))
 	}
 	return sentences
 }

@@ -57,16 +57,20 @@ type inquiry struct {
 	cells   []*cell
 	names   []string // of the workloads
 	// everywhere says that a scope which names no end also has what hosts forward and send, and every private address.
-	everywhere  bool
-	cutShort    bool // a bound was reached, which the omits name
-	attachments []attachment
-	pools       addresses
-	omits       []string
-	sets        map[namedSetsKey][]namedSet
-	classes     map[model.Family][2]flowset.Map
-	progress    api.Progress
-	plain       int // examples that were tried without hints
-	done        int // cells surveyed, on any side
+	everywhere bool
+	// atLikelyAddresses says that a host which shows none is not called at every one that its rules single out.
+	atLikelyAddresses bool
+	cutShort          bool // a bound was reached, which the omits name
+	attachments       []attachment
+	pools             addresses
+	omits             []string
+	sampled           map[string]bool // some callees
+	connecting        []string        // a flow to each of them, after a change
+	sets              map[namedSetsKey][]namedSet
+	classes           map[model.Family][2]flowset.Map
+	progress          api.Progress
+	plain             int // examples that were tried without hints
+	done              int // cells surveyed, on any side
 }
 
 // A side is a network in an inquiry.
@@ -86,7 +90,7 @@ type side struct {
 
 func newInquiry(scope api.Scope, progress api.Progress, networks ...*Network) *inquiry {
 	q := &inquiry{
-		scope: scope, progress: progress, sets: map[namedSetsKey][]namedSet{},
+		scope: scope, progress: progress, sampled: map[string]bool{}, sets: map[namedSetsKey][]namedSet{},
 		atlases: map[model.Family]*fabric.Atlas{}, classes: map[model.Family][2]flowset.Map{},
 	}
 	for _, f := range families {
@@ -124,6 +128,13 @@ func (n *Network) host(name string) *model.Host {
 func (n *Network) interfacesOf(host string) []*model.Interface {
 	if h := n.host(host); h != nil {
 		return h.Interfaces
+	}
+	return nil
+}
+
+func (n *Network) routesOf(host string) []*model.Route {
+	if h := n.host(host); h != nil {
+		return h.Routes
 	}
 	return nil
 }

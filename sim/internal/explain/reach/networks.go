@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/whydrop/whydrop/sim/internal/complete"
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/complete/layout"
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -39,6 +40,15 @@ func (q *inquiry) attached() []attachment {
 	}
 	slices.SortStableFunc(all, func(a, b attachment) int { return guestsLast(a.device) - guestsLast(b.device) })
 	q.attachments = all
+	return all
+}
+
+// routers returns the addresses of the hosts that have an attached network.
+func (q *inquiry) routers() addresses {
+	all := addresses{}
+	for _, a := range q.attached() {
+		all.addEach(a.gateway...)
+	}
 	return all
 }
 
@@ -152,7 +162,7 @@ func (q *inquiry) interfaces(host, stated string) (ends []*end) {
 	if stated != "" {
 		names = []string{stated}
 	}
-	ofGuests := madeUp
+	ofGuests := madeUp.add(complete.Spares()...)
 	for _, s := range q.sides {
 		ofGuests.join(s.madeUpAddresses())
 	}
@@ -163,6 +173,7 @@ func (q *inquiry) interfaces(host, stated string) (ends []*end) {
 	}
 	for _, name := range names {
 		e := &end{label: name, device: name, addrs: public().join(private()), except: addresses{}.join(ofGuests)}
+		e.uplink = slices.ContainsFunc(q.sides, func(s *side) bool { return s.Fabric.UplinkByRules(s.host(host)) == name })
 		if e.guests = ifname.ForGuests(name); e.guests {
 			if e.addrs, e.except = private(), (addresses{}); len(subnets[name]) > 0 {
 				e.addrs = subnets[name]

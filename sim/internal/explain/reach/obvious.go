@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/whydrop/whydrop/sim/internal/complete"
 	"github.com/whydrop/whydrop/sim/internal/model"
 )
 
@@ -88,27 +89,30 @@ func (q *inquiry) sourcePools() addresses {
 // unnamed stands for a second interface that no rule names.
 const unnamed = "other0"
 
-// throughHosts returns the routes from each interface to each other one, for a host that is known by its rules alone.
-func (q *inquiry) throughHosts() (routes []route) {
+// throughHosts returns the routes from each interface to each, for a host that is known by its rules alone.
+func (q *inquiry) throughHosts(from *end) (routes []route) {
 	for _, callee := range q.hostCallees() {
-		if !callee.self {
+		if !callee.self || from.name != "" {
 			continue
 		}
 		own := addresses{}.addEach(q.sides[0].allAddresses(callee.host)...)
-		isProvisional := func(dev *model.Interface) bool { return dev.Provisional }
-		takesAnyAddress := slices.ContainsFunc(q.sides[0].interfacesOf(callee.host), isProvisional)
-		for _, in := range q.interfaces(callee.host, q.scope.In) {
-			in.except.join(own)
+		takesAnyAddress := hasProvisionalUplink(q.sides[0].host(callee.host))
+		for _, in := range q.waysIn(from, callee.host) {
+			in.except = addresses{}.join(in.except).join(own).join(callee.addrs)
 			outs := q.interfaces(callee.host, q.scope.Out)
 			if in.device == model.AnotherInterface && q.scope.Out == "" {
-				outs = append(outs, &end{label: "another interface", device: unnamed, addrs: public().join(private()), except: addresses{}})
+				second := q.interfaces(callee.host, unnamed)[0]
+				second.label, outs = "another interface", append(outs, second)
 			}
 			for _, out := range outs {
-				if out.except.join(callee.addrs).join(own).join(q.sourcePools()); out.device == in.device {
+				if out.except.join(callee.addrs).join(own).join(q.sourcePools()); out.device == model.AnotherInterface && in.device == out.device {
 					continue
 				}
 				if out.beyond = takesAnyAddress; out.label != outside {
 					out.label = "behind " + out.label
+				}
+				if takesAnyAddress {
+					q.keepToRoutes(callee.host, out)
 				}
 				for _, f := range families {
 					if callee.addrs[f] == nil {
@@ -120,6 +124,39 @@ func (q *inquiry) throughHosts() (routes []route) {
 		}
 	}
 	return routes
+}
+
+// hasProvisionalUplink reports whether a host, which may be nil, takes any address that is called there for its own.
+func hasProvisionalUplink(h *model.Host) bool {
+	return h != nil && slices.ContainsFunc(h.Interfaces, func(dev *model.Interface) bool { return dev.Provisional })
+}
+
+// keepToRoutes narrows a way out of a host that has IPv4 routes, though its uplink's address is made up, to what they lead there.
+func (q *inquiry) keepToRoutes(host string, out *end) {
+	const widest = 8 // a VPN's halves of the default route are as good as that
+	own, others, isDefault := addresses{}, addresses{}, false
+	for _, s := range q.sides {
+		for _, r := range s.routesOf(host) {
+			if r.Type != model.Unicast || !r.Dst.Addr().Is4() || len(r.NextHops) == 0 {
+				continue
+			}
+			switch name := r.NextHops[0].Device; {
+			case r.Dst.Bits() < widest:
+				isDefault = isDefault || name == out.device || name == complete.UnnamedUplink && s.host(host).Interface(out.device) == nil
+			case name == out.device:
+				own.add(r.Dst)
+			default:
+				others.add(r.Dst)
+			}
+		}
+	}
+	switch {
+	case out.guests:
+	case isDefault && len(own) == 0:
+		out.except.join(others)
+	case !isDefault:
+		out.addrs[model.IPv4] = own[model.IPv4]
+	}
 }
 
 // fromHosts returns the routes of what hosts send: to the networks, to each other and to themselves.

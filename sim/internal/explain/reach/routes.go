@@ -15,11 +15,15 @@ type route struct {
 }
 
 func (q *inquiry) routes() (routes []route, err error) {
+	var through []route
 	origins, err := q.origins()
 	if err != nil {
 		return nil, err
 	}
 	for _, from := range origins {
+		if q.scope.To == "" && (q.everywhere || q.scope.Out != "") {
+			through = append(through, q.throughHosts(from)...)
+		}
 		callees, err := q.callees(from)
 		if err != nil {
 			return nil, err
@@ -28,13 +32,15 @@ func (q *inquiry) routes() (routes []route, err error) {
 			routes = append(routes, q.waysTo(from, to)...)
 		}
 	}
-	if q.namesNoEnd() {
-		routes = append(routes, q.amongWorkloads()...)
-		if q.everywhere {
-			routes = slices.Concat(routes, q.throughHosts(), q.fromHosts(), q.withWorkloads())
-		}
+	switch {
+	case q.scope.Out != "" && through != nil: // what calls the host leaves by no interface
+		return through, nil
+	case q.namesNoEnd() && q.everywhere:
+		return slices.Concat(routes, q.amongWorkloads(), through, q.fromHosts(), q.withWorkloads()), nil
+	case q.namesNoEnd():
+		return append(routes, q.amongWorkloads()...), nil
 	}
-	return routes, nil
+	return append(routes, through...), nil
 }
 
 // anyone is the origin of a scope that names none. It stands for the networks or the interfaces that lead to each callee.
@@ -111,16 +117,15 @@ func (q *inquiry) waysTo(from, to *end) (routes []route) {
 		origins = slices.DeleteFunc(q.networks(), func(e *end) bool { return e.label != model.Internet && e.label != otherPrivate })
 	case isUplink && !from.addrs.meet(public()):
 	case to.self && from.name == "":
-		origins = q.interfaces(to.host, q.scope.In)
-		if from != anyone {
-			origins = slices.DeleteFunc(origins, func(e *end) bool { return len(origins) > 1 && !e.addrs.meet(from.addrs) })
-			for _, e := range origins {
-				e.addrs, e.except = from.addrs, nil
+		origins = q.waysIn(from, to.host)
+	case from == anyone:
+		origins = q.networks()
+		for _, e := range origins {
+			if e.label == to.label && q.scope.To == "" { // its machines may talk by way of the host, as a VPN's clients do
+				e.except.join(q.routers())
 			}
 		}
-	case from == anyone:
-		isCallee := func(e *end) bool { return e.label == to.label && e.label != otherPrivate && q.scope.To == "" }
-		origins = slices.DeleteFunc(q.networks(), isCallee)
+		origins = slices.DeleteFunc(origins, func(e *end) bool { return e.label == model.Internet && to.label == e.label && q.scope.To == "" })
 	default:
 		origins = []*end{from}
 	}
@@ -128,4 +133,16 @@ func (q *inquiry) waysTo(from, to *end) (routes []route) {
 		routes = append(routes, route{from: origin, to: to})
 	}
 	return routes
+}
+
+// waysIn returns an origin's senders at each interface of a host that is known by its rules alone.
+func (q *inquiry) waysIn(from *end, host string) []*end {
+	ways := q.interfaces(host, q.scope.In)
+	if from != anyone {
+		ways = slices.DeleteFunc(ways, func(e *end) bool { return len(ways) > 1 && !e.addrs.meet(from.addrs) })
+		for _, e := range ways {
+			e.addrs, e.except = from.addrs, nil
+		}
+	}
+	return ways
 }

@@ -204,14 +204,13 @@ func byCallee(groups [][]calleeTally) string {
 // typical returns the ports of some flows that a sender whom no rule singles out can use, from a port that Linux chooses.
 // So it is with the destination, where a range is called.
 func (c *cell) typical(flows flowset.Set) flowset.Set {
-	ports, liked := flowset.All, []model.Value{likedAddresses[c.Family], likedOutsiders[c.Family]}
-	for i, sender := range liked {
-		one := c.Pick(c.flows, flowset.Flow{flowset.Src: sender, flowset.Dst: liked[1-i]})
-		ends := c.Exactly(flowset.Src, one[flowset.Src])
-		if c.to.isRange(c.Family) {
-			ends = c.Keep(ends, c.Exactly(flowset.Dst, one[flowset.Dst]))
-		}
-		ports = c.Keep(ports, c.Project(c.Keep(flows, c.Keep(ends, c.Range(flowset.SrcPort, freePorts))), flowset.DstPort))
+	if flows == flowset.None {
+		return flows
 	}
-	return ports
+	one := c.Commonest(c.Or(c.Keep(flowset.Everywhere(2), flows), c.flows))
+	ends := c.Exactly(flowset.Src, one[flowset.Src])
+	if c.to.isRange(c.Family) {
+		ends = c.Keep(ends, c.Exactly(flowset.Dst, one[flowset.Dst]))
+	}
+	return c.Project(c.Keep(flows, c.Keep(ends, c.Range(flowset.SrcPort, freePorts))), flowset.DstPort)
 }

@@ -134,17 +134,21 @@ func (w *writer) describe(b flowset.Box, f flowset.Field) string {
 		w.wholeOf[f] = w.Values(w.Domain(w.whole), f)
 	}
 	all, isAll := w.wholeOf[f], slices.Equal(values, w.wholeOf[f])
-	switch {
+	switch kind := w.kindOf(values, f); {
 	case f == flowset.Dst && w.to.self && isAll:
 		return "its address"
 	case f == flowset.Dst && w.to.self && holds(values, standIns[w.Family][0]):
 		return "any other address of its"
+	case f == flowset.Dst && w.to.self:
+		return w.enumerate(w.Ranges(f, values), f)
 	case f == flowset.Src && size(all) > 1 && (isAll || w.lacksOnlyRouters(values, all)):
 		return Anyone
 	case isAll && size(all) > 4:
 		return "any address"
+	case kind != "":
+		return kind
 	case len(values) <= mostListed && size(values) <= max(size(all)/2, 4):
-		return prose.List(w.format(values, f), "and")
+		return prose.List(w.format(w.bridged(values), f), "and")
 	case size(values) <= size(all)/2:
 		return w.enumerate(w.Ranges(f, values), f)
 	}
@@ -154,6 +158,20 @@ func (w *writer) describe(b flowset.Box, f flowset.Field) string {
 		w.said[&values[0]] = text
 	}
 	return text
+}
+
+// kindOf names some of a cell's sources or destinations if they are just its private ones or its public ones.
+func (w *writer) kindOf(values []model.Range, f flowset.Field) string {
+	const most = 64
+	if len(values) <= mostListed || len(values) > most {
+		return ""
+	}
+	for kind, some := range map[string]addresses{"private addresses": private(), "public addresses": public()} {
+		if w.Ranges(f, values) == w.Keep(w.Ranges(f, w.wholeOf[f]), some.flows(w.Store, f)) {
+			return kind
+		}
+	}
+	return ""
 }
 
 // lacksOnlyRouters reports whether some senders are all of an attached network but the hosts by which it is attached.
@@ -186,7 +204,7 @@ func (w *writer) enumerate(listed flowset.Set, f flowset.Field) string {
 			}
 		}
 	}
-	values := w.Values(rest, f)
+	values := w.bridged(w.Values(rest, f))
 	if len(values) <= mostListed {
 		return prose.List(append(words, w.format(values, f)...), "and")
 	}
@@ -196,6 +214,16 @@ func (w *writer) enumerate(listed flowset.Set, f flowset.Field) string {
 	}
 	more := strings.Replace(prose.Count(len(values)-2, noun), " ", " more ", 1)
 	return prose.List(slices.Concat(words, w.format(values[:2], f), []string{more}), "and")
+}
+
+// bridged joins the ranges that only a host's made-up address parts.
+func (w *writer) bridged(values []model.Range) []model.Range {
+	standIn, one := standIns[w.Family][0].Min, model.Number(1)
+	i := slices.IndexFunc(values, func(r model.Range) bool { return r.Min == standIn.Plus(one) })
+	if i < 1 || values[i-1].Max != standIn.Minus(one) || w.from.device == "" {
+		return values
+	}
+	return slices.Concat(values[:i-1], []model.Range{{Min: values[i-1].Min, Max: values[i].Max}}, values[i+1:])
 }
 
 // A namedSet is a pasted set of addresses.
@@ -318,7 +346,7 @@ func who(l api.Label) string {
 	switch origin := inSentence(l.Origin); {
 	case l.From == Anyone || l.From == l.Origin:
 		return origin
-	case strings.HasPrefix(l.From, "all but "):
+	case strings.HasPrefix(l.From, "all but "), strings.HasSuffix(l.From, " addresses") && !strings.ContainsAny(l.From, "0123456789"):
 		return origin + " (" + l.From + ")"
 	default:
 		return l.From

@@ -181,8 +181,8 @@ func Interfaces(t *model.Table, r *model.Rule) iter.Seq[model.Range] {
 	}
 }
 
-// Callees yields the chains that a rule leads to, directly or by a map written in the rule.
-func Callees(r *model.Rule, yield func(chain string)) {
+// Callees yields the chains that a rule leads to, directly or by a map.
+func Callees(t *model.Table, r *model.Rule, yield func(chain string)) {
 	for _, c := range r.Clauses {
 		switch op := c.Op.(type) {
 		case *model.Verdict:
@@ -190,10 +190,11 @@ func Callees(r *model.Rule, yield func(chain string)) {
 				yield(op.Chain)
 			}
 		case *model.VerdictMap:
-			if op.Map.Inline == nil {
+			verdicts := t.Set(op.Map)
+			if verdicts == nil {
 				continue
 			}
-			for _, e := range op.Map.Inline.Elements {
+			for _, e := range verdicts.Elements {
 				if e.Verdict != nil && e.Verdict.Chain != "" {
 					yield(e.Verdict.Chain)
 				}

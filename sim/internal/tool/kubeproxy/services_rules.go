@@ -156,7 +156,7 @@ func backendsOf(t *model.Table, chain string) (backends []netip.AddrPort) {
 				continue
 			}
 			if nat, ok := r.Action().(*model.NAT); !ok {
-				summary.Callees(r, visit)
+				summary.Callees(t, r, visit)
 			} else if to, ok := (summary.Rule{NAT: nat}).Target(); ok && to.Addr().IsValid() {
 				backends = append(backends, to)
 			}

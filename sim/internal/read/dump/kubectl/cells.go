@@ -67,7 +67,7 @@ func (r *row) ownLabels(w *listing.Words) model.Labels {
 	return model.Labels{Values: values, Whole: r.labelled || values != nil}
 }
 
-func readLabels(w *listing.Words) map[string]string { return readLastColumns(w, true) }
+func skipLabels(w *listing.Words) { readLastColumns(w, true) }
 
 // readLastColumns reads those of which at most one has labels.
 func readLastColumns(w *listing.Words, mayHaveLabels bool) (labels map[string]string) {
@@ -130,7 +130,7 @@ func (r *row) readNode(w *listing.Words) bool {
 		r.readSystem(w)
 	}
 	r.kind = nodes
-	readLabels(w)
+	skipLabels(w)
 	return r.namespace == "" && (versioned || r.table == nodes)
 }
 
@@ -185,7 +185,7 @@ func (r *row) readService(w *listing.Words, clusterIP string) bool {
 	}
 	s.Headless = clusterIP == "None"
 	r.kind, s.Type = services, cmp.Or(s.Type, "ClusterIP")
-	readLabels(w)
+	skipLabels(w)
 	return true
 }
 
@@ -225,7 +225,7 @@ func (r *row) readEndpoints(w *listing.Words) bool {
 	if w.Peek() != "" {
 		readAge(w)
 	}
-	readLabels(w)
+	skipLabels(w)
 	return true
 }
 
@@ -262,7 +262,7 @@ func (r *row) readSlice(w *listing.Words) bool {
 		r.name = r.name[:i]
 	}
 	readAge(w)
-	readLabels(w)
+	skipLabels(w)
 	return true
 }
 
@@ -283,7 +283,7 @@ func (r *row) readPolicy(w *listing.Words) bool {
 		return false
 	}
 	r.kind, r.selector = policies, strings.Join(selector, " ")
-	readLabels(w)
+	skipLabels(w)
 	return true
 }
 
