@@ -116,8 +116,8 @@ func (q *inquiry) toNodePorts(c *cell) (flows flowset.Set) {
 
 // between returns the addresses of a route in one family.
 func (q *inquiry) between(a *fabric.Atlas, r route) flowset.Set {
-	// Only IPv4 addresses are made up, and a name calls a name in IPv4.
-	if inAnyFamily := r.to.name == "" || r.to.container && r.from.name == ""; !inAnyFamily && a.Family != model.IPv4 {
+	// Most made-up addresses are of IPv4 alone, and a name calls a name in IPv4.
+	if inAnyFamily := r.to.name == "" || (r.to.container || r.to.dualStack) && r.from.name == ""; !inAnyFamily && a.Family != model.IPv4 {
 		return flowset.None
 	}
 	of := func(e *end, f flowset.Field) flowset.Set {

@@ -12,6 +12,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/model/summary"
+	"github.com/whydrop/whydrop/sim/internal/tool/cloud"
 )
 
 // An end is where some flows come from, or what they call.
@@ -23,6 +24,8 @@ type end struct {
 	// A container's name leads to another place by who calls it, in either family, and on which of the namedPorts.
 	container  bool
 	namedPorts []model.Range
+	// dualStack says that a name has a made-up IPv6 address too, and that rules name that family.
+	dualStack bool
 	// ports, by protocol, are the only ones that are called. Nil means all.
 	ports map[string][]model.Range
 	// device is the interface that they come in or leave by, for a host that is known by its rules alone.
@@ -64,6 +67,8 @@ func merge(list []*end, more ...*end) []*end {
 		} else if e.name == "" {
 			list[i].addrs.join(e.addrs)
 			list[i].mayOwn.join(e.mayOwn)
+		} else {
+			list[i].dualStack = list[i].dualStack || e.dualStack
 		}
 	}
 	return list
@@ -112,7 +117,7 @@ func (n *Network) ownAddresses(h *model.Host) addresses {
 func (n *Network) lacksAddress(h *model.Host, f model.Family) bool {
 	hasRules := slices.ContainsFunc(h.Tables, func(t *model.Table) bool { return t.Family == f || t.Family == model.Inet })
 	isGuarded := h.Cloud.Filter != nil || len(h.Tables) == 0 && guess.ShowsFirewall(h)
-	if !hasRules && (!isGuarded || f != model.IPv4) {
+	if !hasRules && (!isGuarded || f != model.IPv4 && !h.Cloud.NamesIPv6) {
 		return false
 	}
 	madeUp := func(dev *model.Interface) bool { return n.hasMadeUpAddress(dev, f) }
@@ -134,6 +139,9 @@ func (n *Network) leasesUplink(h *model.Host) bool {
 
 // callees returns a host as a callee: at its addresses and those that it forwards, and where it has none, at those that its rules suggest.
 func (n *Network) callees(h *model.Host) (ends []*end) {
+	if cloud.IsMember(h) {
+		return []*end{{label: h.Name, name: h.Name, dualStack: h.Cloud.NamesIPv6}}
+	}
 	if own := n.ownAddresses(h); len(own) > 0 {
 		ends = append(ends, &end{label: h.Name, host: h.Name, addrs: own.addEach(n.forwardedAddresses(h)...)})
 	}
@@ -203,7 +211,7 @@ func (q *inquiry) named(name, sender string) (ends []*end, err error) {
 		return []*end{byName}, nil
 	}
 	for _, s := range q.sides {
-		if h := s.host(name); h != nil && h.StandIn.Source == nil {
+		if h := s.host(name); h != nil && (h.StandIn.Source == nil || cloud.IsInstance(h) && !cloud.IsMember(h)) {
 			isUnshown := func(e *end) bool { return e.self || e.name != "" }
 			if found := s.callees(h); slices.ContainsFunc(found, isUnshown) && sender == "" {
 				ends = merge(ends, found...)
@@ -219,6 +227,7 @@ func (q *inquiry) named(name, sender string) (ends []*end, err error) {
 		case len(addrs) == 0:
 			err = refusal
 		case slices.ContainsFunc(addrs, s.Fabric.World.MadeUp.Has):
+			byName.dualStack = slices.ContainsFunc(addrs, netip.Addr.Is6)
 			return []*end{byName}, nil
 		default:
 			ends = merge(ends, &end{label: name, host: name, addrs: addresses{}.addEach(addrs...)})

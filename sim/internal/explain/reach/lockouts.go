@@ -20,7 +20,7 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 	losers := map[loss][]string{}
 	for _, c := range changes {
 		fromInside := (c.from.name != "" || c.from.guests) && q.scope.From == ""
-		toNetwork := c.to.host == "" && q.scope.To == ""
+		toNetwork := c.to.host == "" && q.sides[0].host(c.to.name) == nil && q.scope.To == ""
 		if c.proto != "tcp" || fromInside || toNetwork {
 			continue
 		}

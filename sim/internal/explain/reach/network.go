@@ -112,7 +112,9 @@ func newSide(n *Network) *side {
 
 // pastedHosts returns the hosts that dumps or a cloud's listings describe.
 func (n *Network) pastedHosts() []*model.Host {
-	standsIn := func(h *model.Host) bool { return h.StandIn.Source != nil && !cloud.IsInstance(h) }
+	standsIn := func(h *model.Host) bool {
+		return h.StandIn.Source != nil && !cloud.IsInstance(h) || cloud.IsAnyMember(h)
+	}
 	return slices.DeleteFunc(slices.Clone(n.Fabric.Hosts), standsIn)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/complete/layout"
 	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/tool/cloud"
 )
 
 // An attachment is a subnet on one of a host's links.
@@ -88,7 +89,8 @@ func (q *inquiry) networks() []*end {
 		}
 		ends = append(ends, e)
 	}
-	if q.everywhere {
+	// A VPC's ranges are on no link of an instance with no dump.
+	if q.everywhere || slices.ContainsFunc(q.sides[0].pastedHosts(), cloud.IsInstance) {
 		others := &end{label: otherPrivate, addrs: private(), except: addresses{}.join(internet.except)}
 		for _, s := range q.sides {
 			if others.except.join(s.guestSubnets()); s.Unlisted != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/complete"
 	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/tool/cloud"
 )
 
 // hostCallees returns each host. An address that several have is called once, and of those without one, the first takes whatever is called.
@@ -19,7 +20,8 @@ func (q *inquiry) hostCallees() (ends []*end) {
 	taken, vacant := addresses{}, ""
 	return slices.DeleteFunc(ends, func(e *end) bool {
 		if e.self && cmp.Or(vacant, e.host) != e.host {
-			q.omit("The paste shows no address of " + e.host + ", so nothing can call it; paste its `ip addr`.")
+			q.omit("The paste shows no address of " + e.host + inFamily(e.addrs[model.IPv4] == nil) +
+				", so nothing can call it; paste its `ip addr`.")
 			return true
 		}
 		if e.self {
@@ -46,7 +48,8 @@ func (q *inquiry) obviousCallees(from *end) []*end {
 	} else {
 		ends = slices.Concat(ends, q.workloadCallees(from.name, taken), q.serviceCallees(taken))
 	}
-	if !q.everywhere && from.name == "" {
+	// Of groups alone, any address that is called from afar is taken for a member, and those are called by name.
+	if from.name == "" && (!q.everywhere || slices.ContainsFunc(q.sides[0].Fabric.Hosts, cloud.IsAnyMember)) {
 		return ends
 	}
 	for _, e := range q.networks() {
@@ -92,7 +95,7 @@ const unnamed = "other0"
 // throughHosts returns the routes from each interface to each, for a host that is known by its rules alone.
 func (q *inquiry) throughHosts(from *end) (routes []route) {
 	for _, callee := range q.hostCallees() {
-		if !callee.self || from.name != "" {
+		if h := q.sides[0].host(callee.host); !callee.self || from.name != "" || h != nil && cloud.IsInstance(h) {
 			continue
 		}
 		own := addresses{}.addEach(q.sides[0].allAddresses(callee.host)...)

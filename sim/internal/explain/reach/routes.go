@@ -6,6 +6,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/model"
+	"github.com/whydrop/whydrop/sim/internal/tool/cloud"
 )
 
 // A route is an origin with a callee.
@@ -109,6 +110,17 @@ func (q *inquiry) callees(from *end) (ends []*end, err error) {
 	return ends, nil
 }
 
+// fellowInstances returns the other machines of a cloud that have no dump, and so no attached network to stand for them.
+func (q *inquiry) fellowInstances(to *end) (ends []*end) {
+	hosts := q.sides[0].pastedHosts()
+	for _, h := range hosts[:min(len(hosts), mostHosts)] {
+		if cloud.IsInstance(h) && h.Name != to.label && !q.everywhere && q.scope.To == "" {
+			ends = append(ends, &end{label: h.Name, name: h.Name})
+		}
+	}
+	return ends
+}
+
 // waysTo returns the routes from an origin to a callee: one for each interface if only its rules are known, else for each network.
 func (q *inquiry) waysTo(from, to *end) (routes []route) {
 	var origins []*end
@@ -126,6 +138,7 @@ func (q *inquiry) waysTo(from, to *end) (routes []route) {
 			}
 		}
 		origins = slices.DeleteFunc(origins, func(e *end) bool { return e.label == model.Internet && to.label == e.label && q.scope.To == "" })
+		origins = append(origins, q.fellowInstances(to)...)
 	default:
 		origins = []*end{from}
 	}

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -131,7 +132,7 @@ const Anyone = "anyone"
 func (w *writer) describe(b flowset.Box, f flowset.Field) string {
 	values := b[f]
 	if w.wholeOf[f] == nil {
-		w.wholeOf[f] = w.Values(w.Domain(w.whole), f)
+		w.wholeOf[f] = w.Values(w.Domain(cmp.Or(w.whole, w.flows)), f) // nothing is answered of a callee that one state lacks
 	}
 	all, isAll := w.wholeOf[f], slices.Equal(values, w.wholeOf[f])
 	switch kind := w.kindOf(values, f); {
@@ -147,7 +148,7 @@ func (w *writer) describe(b flowset.Box, f flowset.Field) string {
 		return "any address"
 	case kind != "":
 		return kind
-	case len(values) <= mostListed && size(values) <= max(size(all)/2, 4):
+	case len(values) <= mostListed && size(values) <= max(size(all)/2, 4), len(values) > 1 && len(w.bridged(values)) == 1:
 		return prose.List(w.format(w.bridged(values), f), "and")
 	case size(values) <= size(all)/2:
 		return w.enumerate(w.Ranges(f, values), f)
@@ -216,14 +217,28 @@ func (w *writer) enumerate(listed flowset.Set, f flowset.Field) string {
 	return prose.List(slices.Concat(words, w.format(values[:2], f), []string{more}), "and")
 }
 
-// bridged joins the ranges that only a host's made-up address parts.
-func (w *writer) bridged(values []model.Range) []model.Range {
-	standIn, one := standIns[w.Family][0].Min, model.Number(1)
-	i := slices.IndexFunc(values, func(r model.Range) bool { return r.Min == standIn.Plus(one) })
-	if i < 1 || values[i-1].Max != standIn.Minus(one) || w.from.device == "" {
+// bridged joins the ranges that only made-up addresses part, as no machine is known to have those.
+func (w *writer) bridged(values []model.Range) (joined []model.Range) {
+	const most = 64 // more are only counted
+	if len(values) > most {
 		return values
 	}
-	return slices.Concat(values[:i-1], []model.Range{{Min: values[i-1].Min, Max: values[i].Max}}, values[i+1:])
+	madeUp := w.sides[0].madeUpAddresses()
+	if w.from.device != "" {
+		madeUp.join(standIns)
+	}
+	gaps, one := madeUp.flows(w.Store, flowset.Src), model.Number(1)
+	for _, r := range values {
+		if last := len(joined) - 1; last >= 0 {
+			gap := w.Range(flowset.Src, model.Range{Min: joined[last].Max.Plus(one), Max: r.Min.Minus(one)})
+			if w.Drop(gap, gaps) == flowset.None {
+				joined[last].Max = r.Max
+				continue
+			}
+		}
+		joined = append(joined, r)
+	}
+	return joined
 }
 
 // A namedSet is a pasted set of addresses.
