@@ -267,7 +267,7 @@ func (q *inquiry) addChange(d *api.Diff, rows *[]diffRow, c *cell) (change, erro
 	if changed.shifted, err = q.byHash(changed); err != nil {
 		return changed, err
 	}
-	w := q.writer(c, changed.before)
+	w := q.writer(c, c.Or(changed.before, changed.shifted)) // a callee that is new had no flows before
 	changed.shifted = w.setAside(&d.Coverage, changed.shifted, changed.unfinished())
 	changed.shifted = c.Drop(changed.shifted, c.loneSelfCalls(changed.shifted))
 	exact, exceptions, err := w.exactShifts(changed)
