@@ -25,9 +25,9 @@ func (u *unlisted) MayBe(addr netip.Addr) (pod, node bool) {
 	return cluster.TakesPods(u.world) && cluster.MayBePod(g, u.world, addr), cluster.MayBeNode(g, u.world, addr)
 }
 
-func (u *unlisted) NodePorts(proto string) []model.Range {
+func (u *unlisted) NodePorts(proto, _ string) [][]model.Range {
 	if number := protocols[proto]; number != model.ICMP {
-		return cluster.NodePorts(u.world, number)
+		return [][]model.Range{cluster.NodePorts(u.world, number)}
 	}
 	return nil
 }

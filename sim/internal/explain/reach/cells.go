@@ -108,7 +108,7 @@ func (q *inquiry) layOut() error {
 func (q *inquiry) toNodePorts(c *cell) (flows flowset.Set) {
 	for _, s := range q.sides {
 		if s.Unlisted != nil && q.scope.To == "" {
-			flows = c.Or(flows, c.Ranges(flowset.DstPort, s.Unlisted.NodePorts(c.proto)))
+			flows = c.Or(flows, c.Ranges(flowset.DstPort, slices.Concat(s.Unlisted.NodePorts(c.proto, c.from.name)...)))
 		}
 	}
 	return flows

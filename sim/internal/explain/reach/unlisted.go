@@ -18,7 +18,8 @@ import (
 type Unlisted interface {
 	// MayBe says what an address is taken for in some flows. It is a node only where it is called on one of the NodePorts.
 	MayBe(netip.Addr) (pod, node bool)
-	NodePorts(proto string) []model.Range
+	// NodePorts has them in groups that are completed alike. A sender with no name is any.
+	NodePorts(proto, sender string) [][]model.Range
 	// With returns the network as it is completed for a flow, or nil if nothing is added.
 	With(api.Flow) *Network
 }
@@ -71,13 +72,17 @@ func (q *inquiry) surveyUnlisted(s *side, c *cell) (found flowset.Map, rest flow
 	if c.from.name != "" && c.to.name != "" && !lacksPod {
 		return flowset.None, rest, nil
 	}
-	v, nodePorts := q.vacanciesOf(s, c.Atlas), c.Ranges(flowset.DstPort, s.Unlisted.NodePorts(c.proto))
-	toNodes := c.Drop(c.Keep(v.nodes, nodePorts), c.sketched)
+	v, toNodes := q.vacanciesOf(s, c.Atlas), flowset.None
+	var parts []flowset.Set
+	for _, ports := range s.Unlisted.NodePorts(c.proto, c.from.name) {
+		part := c.Drop(c.Keep(v.nodes, c.Ranges(flowset.DstPort, ports)), c.Or(c.sketched, toNodes))
+		parts, toNodes = append(parts, c.Keep(c.flows, part)), c.Or(toNodes, part)
+	}
 	ofPods := c.Drop(c.Or(v.pods[flowset.Src], v.pods[flowset.Dst]), toNodes)
 	if lacksPod {
 		ofPods = c.Not(toNodes)
 	}
-	for _, flows := range []flowset.Set{c.Keep(c.flows, toNodes), c.Keep(c.flows, ofPods)} {
+	for _, flows := range append(parts, c.byNamedPort(c.Keep(c.flows, ofPods))...) {
 		for _, to := range c.Split(c.Keep(q.classesIn(c.Atlas)[flowset.Dst], flows)) {
 			if s.pairs >= mostPairs {
 				found, rest = c.Or(found, c.Relabel(c.GiveUp(to.Flows), s.fatesIn(c.Atlas).labelOf)), c.Drop(rest, to.Flows)
