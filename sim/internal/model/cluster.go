@@ -15,6 +15,11 @@ type Cluster struct {
 	Endpoints  []Endpoints
 	Policies   []NetworkPolicy
 	Sockets    []PodSockets
+	Ingresses  []string // the objects that a proxy routes by, as "Ingress shop/web"
+	// Reserved are node ports that another state of the cluster asks for, so that Kubernetes has picked them for no service.
+	Reserved []uint16
+	// Policed says that another state has policies, so that an address is taken for a pod's in both or in neither.
+	Policed bool
 	// PodsListed has the namespaces whose pods were all listed, or AllNamespaces.
 	PodsListed []string
 }
@@ -96,6 +101,12 @@ func (p *Pod) HoldsAddress() bool {
 	return true
 }
 
+// The range from which Kubernetes picks node ports, unless the API server is told otherwise.
+const (
+	FirstNodePort = 30000
+	LastNodePort  = 32767
+)
+
 // A Service is a Kubernetes service.
 type Service struct {
 	At              Span
@@ -114,6 +125,14 @@ type Service struct {
 	LocalExternal, LocalInternal Span
 	SourceRanges                 []netip.Prefix
 	SourceRangesAt               Span
+	NoNodePorts                  bool // it is a load balancer that is given none but those that it asks for
+	// NodePortAddr is made up: a call to it on one of the service's ports stands for one to the node port for that.
+	NodePortAddr netip.Addr
+}
+
+// PicksNodePort reports whether Kubernetes gives one of the service's ports a node port whose number is not shown.
+func (s *Service) PicksNodePort(p ServicePort) bool {
+	return p.NodePort == 0 && !s.Headless && (s.Type == "NodePort" || s.Type == "LoadBalancer" && !s.NoNodePorts)
 }
 
 // A ServicePort is one port of a Service, or of a container.
@@ -121,7 +140,8 @@ type ServicePort struct {
 	At             Span // of its target, if that is shown
 	Name           string
 	Proto          Proto
-	Port, NodePort uint16
+	Port, NodePort uint16 // a container's NodePort is its hostPort
+	HostIP         netip.Addr
 	Target         string // a number or a name; empty if not shown
 }
 

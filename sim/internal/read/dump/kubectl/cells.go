@@ -183,7 +183,7 @@ func (r *row) readService(w *listing.Words, clusterIP string) bool {
 	if next := w.Peek(); next == "<none>" || strings.Contains(next, "=") {
 		s.Selector = selectorCell(w.Next())
 	}
-	s.Headless = clusterIP == "None"
+	s.Headless, s.NoNodePorts = clusterIP == "None", showsNoNodePort(s)
 	r.kind, s.Type = services, cmp.Or(s.Type, "ClusterIP")
 	skipLabels(w)
 	return true

@@ -263,10 +263,15 @@ func parsePrefixes(list string) (prefixes []netip.Prefix) {
 
 // containerPorts reads "8080/TCP (http), 53/UDP". Older releases leave the names out.
 func (d *description) containerPorts(p *model.Pod) {
+	first := 0 // of the latest container's ports
 	for i, f := range d.fields {
+		if f.key == "Host Port" || f.key == "Host Ports" {
+			d.hostPorts(i, p.Ports[first:])
+		}
 		if f.key != "Port" && f.key != "Ports" {
 			continue
 		}
+		first = len(p.Ports)
 		for entry := range strings.SplitSeq(d.value(i), ",") {
 			text, name, _ := strings.Cut(strings.TrimSpace(entry), " ")
 			if ports, ok := parsePorts(text); ok && len(ports) == 1 {
@@ -277,6 +282,17 @@ func (d *description) containerPorts(p *model.Pod) {
 	}
 	isNamed := func(p model.ServicePort) bool { return p.Name != "" }
 	p.PortsShown = d.find("Containers") >= 0 && (len(p.Ports) == 0 || slices.ContainsFunc(p.Ports, isNamed))
+}
+
+// hostPorts reads "80/TCP, 0/TCP", which has an entry for each of a container's ports.
+func (d *description) hostPorts(i int, own []model.ServicePort) {
+	for n, entry := range strings.Split(d.fields[i].value, ",") {
+		text, _, _ := strings.Cut(strings.TrimSpace(entry), " ")
+		if ports, _ := parsePorts(text); len(ports) == 1 && ports[0].Port != 0 && n < len(own) {
+			d.value(i) // an export needs the line
+			own[n].At, own[n].NodePort = d.at(i), ports[0].Port
+		}
+	}
 }
 
 func (d *description) pod(p model.Pod) model.Pod {
@@ -360,6 +376,7 @@ func (d *description) service(s model.Service, b *batch) {
 			e.More += int(count)
 		}
 	}
+	s.NoNodePorts = showsNoNodePort(&s)
 	if b.Services = append(b.Services, s); e.At.Source != nil && s.ExternalName == "" {
 		b.Endpoints = append(b.Endpoints, e)
 	}

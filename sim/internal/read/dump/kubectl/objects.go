@@ -123,7 +123,13 @@ func (r *objectReader) skip(o object) {
 	case o.kind == "AuthorizationPolicy" || o.kind == "PeerAuthentication":
 		r.into.Warnf(o.At().First(), "A service mesh's %s is not simulated: its proxy may still refuse a connection that gets through.",
 			o.kind)
-	case o.kind != "" && !slices.Contains(r.skipped, o.kind):
+		return
+	case listing.Among(o.kind, "Ingress IngressRoute IngressRouteTCP IngressRouteUDP HTTPProxy VirtualService "+
+		"Gateway Route HTTPRoute GRPCRoute TLSRoute TCPRoute UDPRoute"):
+		named := model.Pod{Namespace: cmp.Or(o.Get("metadata", "namespace").Text(), r.namespace), Name: o.Get("metadata", "name").Text()}
+		r.Ingresses = append(r.Ingresses, strings.TrimSpace(o.kind+" "+listing.Shorten(named.FullName())))
+	}
+	if o.kind != "" && !slices.Contains(r.skipped, o.kind) {
 		r.skipped, r.skippedAt = append(r.skipped, o.kind), cmp.Or(r.skippedAt, o.At().First())
 	}
 }
@@ -202,8 +208,12 @@ func (r *objectReader) template(o object, n *document.Node) model.Pod {
 		for _, port := range container.Get("ports").Items() {
 			field := port.Get("containerPort")
 			if number := r.port(field); number != 0 {
-				proto := protoOf(port.Get("protocol").Text())
-				p.Ports = append(p.Ports, model.ServicePort{At: field.At(), Name: port.Get("name").Text(), Proto: proto, Port: number})
+				own := model.ServicePort{At: field.At(), Name: port.Get("name").Text(), Proto: protoOf(port.Get("protocol").Text()), Port: number}
+				if own.NodePort = r.port(port.Get("hostPort")); own.NodePort != 0 {
+					own.At = port.Get("hostPort").At()
+					own.HostIP, _ = listing.Addr(port.Get("hostIP").Text())
+				}
+				p.Ports = append(p.Ports, own)
 			}
 		}
 	}
@@ -269,7 +279,11 @@ func (r *objectReader) service(o object) model.Service {
 	s.ClusterIPs = latest(addrsOf(spec.Get("clusterIP").Text()), addrsOf(spec.Get("clusterIPs").Strings()...))
 	s.Headless, s.PublishUnready = spec.Get("clusterIP").Text() == "None", spec.Get("publishNotReadyAddresses").Bool()
 	s.ExternalName = spec.Get("externalName").Text()
-	s.BalancerIPs = latest(addrsOf(spec.Get("loadBalancerIP").Text()), addrsIn(o.Get("status", "loadBalancer", "ingress"), "ip"))
+	if spec.Get("type") == nil || s.Type == "LoadBalancer" { // an excerpt may have lost its type
+		s.BalancerIPs = latest(addrsOf(spec.Get("loadBalancerIP").Text()), addrsIn(o.Get("status", "loadBalancer", "ingress"), "ip"))
+	}
+	allocates := spec.Get("allocateLoadBalancerNodePorts")
+	s.NoNodePorts = allocates.Text() != "" && !allocates.Bool()
 	s.ExternalIPs = slices.Concat(s.BalancerIPs, addrsOf(spec.Get("externalIPs").Strings()...))
 	s.LocalExternal, s.LocalInternal = whereLocal(spec.Get("externalTrafficPolicy")), whereLocal(spec.Get("internalTrafficPolicy"))
 	s.SourceRanges, s.SourceRangesAt = r.prefixes(spec.Get("loadBalancerSourceRanges")), spec.Get("loadBalancerSourceRanges").At()

@@ -55,6 +55,9 @@ func (e *editor) merge(s *model.Service, patch model.Service, spec *document.Nod
 		switch field {
 		case "type":
 			s.Type = patch.Type
+			release(s)
+		case "allocateLoadBalancerNodePorts":
+			s.NoNodePorts = patch.NoNodePorts
 		case "externalIPs":
 			s.ExternalIPs = slices.Concat(s.BalancerIPs, patch.ExternalIPs)
 		case "externalTrafficPolicy":

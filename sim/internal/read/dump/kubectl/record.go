@@ -2,6 +2,7 @@ package kubectl
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -36,6 +37,7 @@ func (b *batch) addTo(c *model.Cluster) {
 		func(e *model.Endpoints) (*string, string) { return &e.Namespace, e.Name }, updateEndpoints)
 	c.Policies = merge(c.Policies, b.Policies,
 		func(p *model.NetworkPolicy) (*string, string) { return &p.Namespace, p.Resource + "/" + p.Name }, updatePolicy)
+	c.Ingresses = slices.Concat(c.Ingresses, b.Ingresses)
 	c.PodsListed = slices.Compact(slices.Concat(c.PodsListed, b.PodsListed))
 }
 
@@ -112,7 +114,7 @@ func updateService(old, s *model.Service) {
 	base, other := *s, old
 	if old.Detailed && !s.Detailed {
 		base, other = *old, s
-		base.Type, base.Selector, base.Ports = s.Type, cmp.Or(old.Selector, s.Selector), s.Ports
+		base.Type, base.Selector, base.Ports, base.NoNodePorts = s.Type, cmp.Or(old.Selector, s.Selector), s.Ports, s.NoNodePorts
 		if s.Selector != nil && s.Selector.String() != old.Selector.String() {
 			base.Selector = s.Selector
 		}
@@ -120,6 +122,9 @@ func updateService(old, s *model.Service) {
 	base.Selector = cmp.Or(base.Selector, other.Selector)
 	base.ClusterIPs, base.ExternalIPs = latest(old.ClusterIPs, s.ClusterIPs), latest(old.ExternalIPs, s.ExternalIPs)
 	base.BalancerIPs = latest(old.BalancerIPs, s.BalancerIPs)
+	if s.Detailed && len(s.BalancerIPs) == 0 { // the other external addresses are the manifest's own to give
+		base.ExternalIPs = slices.Concat(base.BalancerIPs, s.ExternalIPs)
+	}
 	base.Ports = slices.Clone(base.Ports)
 	for i := range base.Ports {
 		port := &base.Ports[i]
@@ -132,7 +137,27 @@ func updateService(old, s *model.Service) {
 			port.At, port.Name, port.Target = old.Ports[j].At, old.Ports[j].Name, old.Ports[j].Target
 		}
 	}
+	if s.Detailed && s.Type != old.Type {
+		release(&base)
+	}
 	*old = base
+}
+
+// release takes from a service whose type has changed what only the old type had, as the API server does.
+func release(s *model.Service) {
+	if s.Type == "LoadBalancer" {
+		return
+	}
+	s.ExternalIPs = slices.DeleteFunc(slices.Clone(s.ExternalIPs), func(a netip.Addr) bool { return slices.Contains(s.BalancerIPs, a) })
+	s.BalancerIPs, s.Ports = nil, slices.Clone(s.Ports)
+	for i := 0; s.Type != "NodePort" && i < len(s.Ports); i++ {
+		s.Ports[i].NodePort = 0
+	}
+}
+
+// showsNoNodePort reports whether what a cluster printed of a load balancer has a port without one.
+func showsNoNodePort(s *model.Service) bool {
+	return s.Type == "LoadBalancer" && slices.ContainsFunc(s.Ports, func(p model.ServicePort) bool { return p.NodePort == 0 })
 }
 
 // updateEndpoints keeps the earlier listing where it says more of the same back ends.
