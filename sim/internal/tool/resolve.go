@@ -24,7 +24,12 @@ const (
 	ContainerTarget TargetKind = "container"
 	InstanceTarget  TargetKind = "instance"
 	NodeTarget      TargetKind = "node"
+	// A NodePortTarget is any node, where a service's port means the node port for it.
+	NodePortTarget TargetKind = "nodeport"
 )
+
+// NodePortName returns the name of a service's NodePortTarget.
+func NodePortName(service string) string { return string(NodePortTarget) + "/" + service }
 
 // A Target is a service, a pod or a node that the user named.
 type Target struct {
@@ -90,7 +95,7 @@ func (g *Glossary) find(name string, likelier TargetKind) (Target, error) {
 	bestFit := noFit + 1
 	for _, t := range g.Targets() {
 		f := fitOf(t, wanted)
-		if kind != "" && t.Kind != kind || f < bestFit {
+		if t.Kind != kind && (kind != "" || t.Kind == NodePortTarget) || f < bestFit {
 			continue
 		}
 		if f > bestFit {
@@ -126,8 +131,8 @@ func splitKind(name string) (TargetKind, string) {
 		return ServiceTarget, rest
 	case slices.Contains([]string{"pod", "po", "deploy", "deployment", "statefulset", "sts", "daemonset", "ds", "job"}, word):
 		return PodTarget, rest
-	case word == "node":
-		return NodeTarget, rest
+	case word == "node" || word == "nodeport":
+		return TargetKind(word), rest
 	}
 	return "", name
 }

@@ -18,11 +18,12 @@ import (
 // withPodsOf returns the network with the node and the pods that a flow names and the paste lacks.
 func (n *Network) withPodsOf(f api.Flow) *Network {
 	call, _ := callOf(f, protocols[api.Normalised(f).Proto])
-	n = n.withWorld(cluster.WithNode(n.started().glossary, n.world, call))
+	world, _ := cluster.WithNode(n.started().glossary, n.world, call)
+	n = n.withWorld(world)
 	return n.withWorld(cluster.WithPods(n.started().glossary, n.world, call.From, call.To))
 }
 
-// entryNode returns the node that a port alone means, if it is a node port.
+// entryNode returns the node that a port alone means, if it is a node port or a host port.
 func (n *Network) entryNode(f api.Flow) string {
 	call, _ := callOf(f, protocols[api.Normalised(f).Proto])
 	return cluster.EntryNode(n.started().glossary, call)

@@ -87,7 +87,7 @@ func (n *Network) spellDestination(e *plainEnds, name, port string, isURL bool) 
 		name = n.started().fabric.Hosts[0].Name
 	case name == "" && len(hosts) != 1 && n.entryNode(e.Flow) != "":
 		node := n.entryNode(e.Flow)
-		e.take("A node port is open on every node, and " + node + " is taken to be the one called.")
+		e.take("The port is one that nodes publish, and " + node + " is taken to be the one called.")
 		return "node/" + node, nil
 	case name == "" && port != "" && len(hosts) != 1:
 		return "", &api.Error{Field: "to", Message: "a port alone means the only host, and the paste has not just one",

@@ -36,6 +36,8 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 		return nil, reach.ErrNoHost
 	}
 	n, after = n.withWorld(cloud.Beside(n.world, after.world)), after.withWorld(cloud.Beside(after.world, n.world))
+	namesEnd := scope.From != "" || scope.To != ""
+	n, after = n.withWorld(cluster.Beside(n.world, after.world, namesEnd)), after.withWorld(cluster.Beside(after.world, n.world, namesEnd))
 	n = n.withEndsOf(scope)
 	d, err := n.allFlows().Diff(after.withEndsOf(scope).allFlows(), scope, progress)
 	if err != nil {

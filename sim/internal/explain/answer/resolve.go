@@ -17,6 +17,7 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/read/mask"
 	"github.com/whydrop/whydrop/sim/internal/simulate/fabric"
 	"github.com/whydrop/whydrop/sim/internal/tool"
+	"github.com/whydrop/whydrop/sim/internal/tool/cluster"
 )
 
 func fieldError(field, format string, args ...any) *api.Error {
@@ -204,17 +205,17 @@ func splitPort(to string) (name, port string) {
 
 func (n *Network) resolveTo(to string, flow *fabric.Flow) error {
 	name, port := splitPort(to)
-	var ports []tool.Port
+	var target tool.Target
 	var ok bool
 	if flow.To, ok = n.parseAddr(name); !ok {
-		target, err := n.findTarget(name)
-		if err != nil {
+		var err error
+		if target, err = n.findTarget(name); err != nil {
 			return err
 		}
 		if len(target.Outside) > 0 && n.isStranger(flow.From) {
 			target.Addrs = target.Outside
 		}
-		flow.To, ports = n.calledAt(name, target.Addrs, flow), target.Ports
+		flow.To = n.calledAt(name, target.Addrs, flow)
 	}
 	if flow.To.IsMulticast() || flow.To.IsUnspecified() || flow.To == netip.AddrFrom4([4]byte{255, 255, 255, 255}) {
 		return fieldError("to", "%s is not one machine's address; broadcast and multicast flows are not simulated", flow.To)
@@ -225,7 +226,8 @@ func (n *Network) resolveTo(to string, flow *fabric.Flow) error {
 		}
 		return nil
 	}
-	ports = slices.DeleteFunc(slices.Clone(ports), func(p tool.Port) bool { return p.Proto != flow.Proto || port != "" && p.Name != port })
+	isOther := func(p tool.Port) bool { return p.Proto != flow.Proto || port != "" && p.Name != port }
+	ports := slices.DeleteFunc(slices.Clone(target.Ports), isOther)
 	number, err := strconv.ParseUint(port, 10, 16)
 	switch {
 	case err == nil && number > 0:
@@ -236,6 +238,9 @@ func (n *Network) resolveTo(to string, flow *fabric.Flow) error {
 		return fieldError("to", "%s needs a port, as in %s", flow.Proto, netip.AddrPortFrom(flow.To, 443))
 	default:
 		return fieldError("to", "the port %q is not a number between 1 and 65535", port)
+	}
+	if door, ok := cluster.FromOutside(n.started().glossary, target, flow.From, flow.Proto, flow.DstPort); ok {
+		flow.To, flow.DstPort = door.Addr(), door.Port()
 	}
 	return nil
 }

@@ -25,18 +25,15 @@ func (u *unlisted) MayBe(addr netip.Addr) (pod, node bool) {
 	return cluster.TakesPods(u.world) && cluster.MayBePod(g, u.world, addr), cluster.MayBeNode(g, u.world, addr)
 }
 
-func (u *unlisted) NodePorts(proto, _ string) [][]model.Range {
-	if number := protocols[proto]; number != model.ICMP {
-		return [][]model.Range{cluster.NodePorts(u.world, number)}
-	}
-	return nil
+func (u *unlisted) NodePorts(proto, sender string) [][]model.Range {
+	return cluster.NodePorts(u.started().glossary, protocols[proto], sender)
 }
 
 func (u *unlisted) With(f api.Flow) *reach.Network {
 	call, _ := callOf(f, protocols[f.Proto])
 	now, added := &completion{Network: u.Network}, ""
-	if w := cluster.WithNode(now.started().glossary, now.world, call); w != now.world {
-		added = "node " + call.To
+	if w, name := cluster.WithNode(now.started().glossary, now.world, call); w != now.world {
+		added = "node " + name + " " + call.To
 		now = u.completion(added, w)
 	}
 	if w := cluster.WithPods(now.started().glossary, now.world, call.From, call.To); w != now.world {

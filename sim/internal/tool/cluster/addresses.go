@@ -23,6 +23,8 @@ var (
 	madeUpPods     = netip.MustParsePrefix("10.212.0.0/15")
 	madeUpServices = netip.MustParsePrefix("10.214.0.0/16")
 	madeUpNodes    = netip.MustParsePrefix("10.215.0.0/16")
+	// Services are numbered from the other end of their range.
+	madeUpNodePorts = netip.MustParsePrefix("10.214.0.0/17")
 )
 
 // An allocator gives addresses to the nodes, pods and services that the paste shows none of.
@@ -158,7 +160,7 @@ func (a *allocator) placePods() {
 	unplaced := podsNode
 	if len(c.Nodes) == 1 {
 		unplaced = c.Nodes[0].Name
-	} else if len(c.Nodes) == 0 && len(c.Policies) > 0 && slices.ContainsFunc(c.Services, isExposed) {
+	} else if len(c.Nodes) == 0 && slices.ContainsFunc(c.Services, isExposed) {
 		node(otherNode, netip.Addr{})
 	}
 	for i := range c.Pods {

@@ -14,7 +14,7 @@ import (
 
 // Tool is the cluster as a whole.
 var Tool = &tool.Tool{
-	Name: "Kubernetes", Addr: nameOf, Targets: targets, Pods: podSubnets, StandIn: standIn,
+	Name: "Kubernetes", Addr: nameOf, Targets: targets, NamedPorts: namedPorts, Pods: podSubnets, StandIn: standIn, Guesses: guesses,
 	OwnsTable: tool.Names(serviceTable), Describes: describe, Repairs: repairs, Final: func(string) bool { return true },
 	Shows: func(*tool.Glossary, *trace.Step) string { return "kubectl get services,endpointslices -A" },
 }
@@ -46,6 +46,9 @@ func standIn(d *tool.Draft) {
 	for _, n := range c.members() {
 		nodes = append(nodes, kubeproxy.Node{Host: n.host, Addr: n.addr, Subnets: n.subnets})
 	}
+	if placed {
+		c.addressNodePorts()
+	}
 	network := c.podNetwork()
 	services := kubeproxy.ServicesOf(&model.World{Hosts: d.Given.Hosts, Cluster: d.Cluster})
 	kubeproxy.StandInOn(d, nodes, services, network)
@@ -54,6 +57,7 @@ func standIn(d *tool.Draft) {
 			d.Run(n.Host, pluginRules(c.overlay, d.Hosts[n.Host], network))
 		}
 	}
+	c.publishPods(placed)
 	isMadeUp := func(p model.Pod) bool { return d.MadeUp.Has(tool.First4(p.Addrs)) }
 	if network.IsValid() && slices.ContainsFunc(d.Cluster.Pods, isMadeUp) && placed {
 		if !network.IsSingleIP() {

@@ -39,6 +39,11 @@ func nameAddrs(w *model.World) map[netip.Addr]string {
 			names[a] = "node " + p.Node
 		}
 	}
+	for _, s := range w.Cluster.Services {
+		if s.NodePortAddr.IsValid() {
+			names[s.NodePortAddr] = "a node port of service " + tool.Qualified(s.Namespace, s.Name)
+		}
+	}
 	for _, n := range w.Cluster.Nodes {
 		for _, a := range n.Addrs {
 			names[a] = "node " + n.Name
@@ -77,6 +82,10 @@ func serviceTargets(g *tool.Glossary) (all []tool.Target) {
 		}
 		if s.Name != "" {
 			all = append(all, t)
+		}
+		if s.Listed != nil && s.Listed.NodePortAddr.IsValid() {
+			addrs := []netip.Addr{s.Listed.NodePortAddr}
+			all = append(all, tool.Target{Kind: tool.NodePortTarget, Name: s.Name, Addrs: addrs, Ports: t.Ports, Minor: true})
 		}
 	}
 	return all

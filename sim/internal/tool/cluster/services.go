@@ -66,6 +66,9 @@ func (c *cluster) serviceRules(services []*kubeproxy.Service, node nodeKind) *mo
 				served = append(served, tool.Endpoint{Proto: p.Proto, AddrPort: netip.AddrPortFrom(a, p.Port)})
 			}
 		}
+		if s.Listed != nil && s.Listed.NodePortAddr.IsValid() {
+			balancers = append(balancers, model.Only(s.Listed.NodePortAddr))
+		}
 	}
 	c.refuseBareCalls(t, services)
 	c.refuseUnheard(t)
@@ -197,7 +200,8 @@ func describe(g *tool.Glossary, s *trace.Step) (text string, dull bool) {
 	}
 	services := kubeproxy.Services(g)
 	service := services[slices.IndexFunc(services, func(service *kubeproxy.Service) bool {
-		return slices.Contains(service.Addrs, s.Packet.Dst) || slices.Contains(service.External, s.Packet.Dst)
+		return slices.Contains(service.Addrs, s.Packet.Dst) || slices.Contains(service.External, s.Packet.Dst) ||
+			service.Listed != nil && service.Listed.NodePortAddr == s.Packet.Dst
 	})]
 	name := "service " + service.Title()
 	var ports []model.ServicePort

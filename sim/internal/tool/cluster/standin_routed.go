@@ -43,17 +43,19 @@ func (c *cluster) addIPv6Pod(n *node, a netip.Addr, at model.Span) {
 	h.Routed = append(h.Routed, model.Only(a))
 }
 
-// routeServices leads each load balancer to one node. It checks the health of those that keep traffic local;
-// for any other service it may pick a node without the pod, and so is taken to.
+// routeServices leads each address that a service has outside to one node. Where traffic is kept local, only one with a pod is of use;
+// for any other service it may be a node without, and so is taken to be.
 func (c *cluster) routeServices(services []*kubeproxy.Service) {
 	members := c.members()
 	for _, s := range services {
+		if s.Listed != nil && s.Listed.NodePortAddr.IsValid() {
+			h := c.Edit(entryOf(members, s, s.Listed.LocalExternal.Source != nil).host)
+			h.Routed = append(h.Routed, model.Only(s.Listed.NodePortAddr))
+		}
 		if !c.routed || len(s.External) == 0 || s.Listed == nil {
 			continue
 		}
-		wanted := s.Listed.LocalExternal.Source != nil && len(s.Listed.BalancerIPs) > 0
-		n := members[max(slices.IndexFunc(members, func(n *node) bool { return n.serves(s) == wanted }), 0)]
-		h := c.Edit(n.host)
+		h := c.Edit(entryOf(members, s, s.Listed.LocalExternal.Source != nil).host)
 		for _, a := range s.External {
 			if c.byAddr[a] == nil {
 				h.Routed = append(h.Routed, model.Only(a))
@@ -62,10 +64,13 @@ func (c *cluster) routeServices(services []*kubeproxy.Service) {
 	}
 }
 
+// entryOf returns a node with one of a service's pods, or one without.
+func entryOf(members []*node, s *kubeproxy.Service, withPod bool) *node {
+	return members[max(slices.IndexFunc(members, func(n *node) bool { return n.serves(s) == withPod }), 0)]
+}
+
 func (n *node) serves(s *kubeproxy.Service) bool {
 	return slices.ContainsFunc(s.Ports, func(p *kubeproxy.Port) bool {
-		return slices.ContainsFunc(p.Backends, func(b netip.AddrPort) bool {
-			return slices.ContainsFunc(n.subnets, model.Only(b.Addr()).Overlaps)
-		})
+		return slices.ContainsFunc(p.Backends, func(b netip.AddrPort) bool { return n.has(b.Addr()) })
 	})
 }

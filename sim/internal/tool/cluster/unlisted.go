@@ -23,7 +23,7 @@ func WithPods(g *tool.Glossary, w *model.World, from, to string) *model.World {
 	var added []model.Pod
 	for i, end := range []string{from, to} {
 		pod, ok := namedPod(g, c, end)
-		needsPod := len(c.Policies) > 0 || i == 0 && len(w.Hosts) == 0 && callsClusterIP(g, to)
+		needsPod := len(c.Policies) > 0 || c.Policed || i == 0 && len(w.Hosts) == 0 && callsClusterIP(g, to)
 		if addr, err := netip.ParseAddr(end); err == nil && needsPod {
 			pod = model.Pod{Namespace: model.AllNamespaces, Name: end, Addrs: []netip.Addr{addr}}
 			ok = isPod(g, w, addr, []string{to, from}[i])
@@ -70,7 +70,7 @@ func MayBePod(g *tool.Glossary, w *model.World, addr netip.Addr) bool {
 
 // TakesPods reports whether WithPods takes any address for a pod's.
 func TakesPods(w *model.World) bool {
-	return len(w.Cluster.Policies) > 0 || len(w.Hosts) == 0 && len(w.Cluster.Services) > 0
+	return len(w.Cluster.Policies) > 0 || w.Cluster.Policed || len(w.Hosts) == 0 && len(w.Cluster.Services) > 0
 }
 
 // isPod reports whether an address that nothing names is a pod's: one in a node's range for pods, or a private one in a flow

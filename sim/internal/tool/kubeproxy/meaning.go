@@ -135,6 +135,8 @@ func meaning(p tool.Place) string {
 		return "kube-proxy masquerades service traffic, so that the answer returns by this node"
 	case !named:
 		return ""
+	case c.Name == pickedChain:
+		return "it calls the node port of service " + service
 	case c.Name == "KUBE-NODEPORTS" && sum.Port != 0:
 		return fmt.Sprintf("%d is the node port of service %s", sum.Port, service)
 	case c.Name == "KUBE-SERVICES" && sum.Dst.IsValid():

@@ -21,6 +21,9 @@ func kubectl(s *model.Service, words ...string) string {
 	return shell.Join(append([]string{"kubectl"}, words...)...)
 }
 
+// ShowService returns the command that prints a service's addresses and node ports.
+func ShowService(s *model.Service) string { return kubectl(s, "get", "service", s.Name) }
+
 // Retarget returns the change that makes a service's port lead to another port of its pods.
 func Retarget(s *model.Service, p *Port, target uint16) tool.Repair {
 	patch := func(to string) string {

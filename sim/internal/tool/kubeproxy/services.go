@@ -26,6 +26,7 @@ type Port struct {
 	Name           string
 	Proto          model.Proto
 	Port, NodePort uint16
+	Picked         bool // it has a node port whose number nothing shows
 	Backends       []netip.AddrPort
 	Basis          Basis      // how Backends is known
 	Target         string     // a number or a name, if shown
@@ -195,7 +196,7 @@ func (c *catalog) addListed(listed *model.Service) {
 	s.External, s.Listed = slices.Clone(listed.ExternalIPs), listed
 	for _, p := range listed.Ports {
 		port := s.port(p.Name, cmp.Or(p.Proto, model.TCP), p.Port)
-		port.NodePort, port.Target, port.At = p.NodePort, p.Target, p.At
+		port.NodePort, port.Picked, port.Target, port.At = p.NodePort, listed.PicksNodePort(p), p.Target, p.At
 	}
 }
 

@@ -71,7 +71,7 @@ func (c *catalog) addEntrance(name, portName string, to summary.Rule, external b
 	s := c.service(name, netip.Addr{})
 	if !to.Dst.IsValid() {
 		p := s.port(portName, to.Proto, 0)
-		p.NodePort = to.Port
+		p.NodePort, p.Picked = to.Port, false
 		return s, p
 	}
 	if !slices.Contains(s.External, to.Dst) {

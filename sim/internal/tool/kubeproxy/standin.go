@@ -52,7 +52,7 @@ func StandInOn(d *tool.Draft, nodes []Node, services []*Service, network netip.P
 		case len(services) > 0:
 			if shared == nil {
 				shared = &model.Host{}
-				serviceRules(services, network).ApplyTo(d.World, shared)
+				serviceRules(services, network, d.Cluster.Reserved).ApplyTo(d.World, shared)
 			}
 			addServiceRules(d, n, shared, services, network)
 			s.localEndpoints(n, services)
@@ -65,7 +65,7 @@ func StandInOn(d *tool.Draft, nodes []Node, services []*Service, network netip.P
 func addServiceRules(d *tool.Draft, n Node, shared *model.Host, services []*Service, network netip.Prefix) {
 	h := d.Edit(n.Host)
 	if slices.ContainsFunc(h.Tables, func(t *model.Table) bool { return t.Backend != model.NFTables }) {
-		serviceRules(services, network).ApplyTo(d.World, h)
+		serviceRules(services, network, d.Cluster.Reserved).ApplyTo(d.World, h)
 	} else {
 		h.Tables = append(h.Tables, shared.Tables...)
 	}

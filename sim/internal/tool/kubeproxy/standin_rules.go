@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/complete/layout"
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -42,11 +43,12 @@ func (s *rules) masquerading() {
 }
 
 // serviceRules returns the rules of kube-proxy's iptables mode that are the same on every node. The pods' network may be unknown.
-func serviceRules(services []*Service, network netip.Prefix) *rules {
+func serviceRules(services []*Service, network netip.Prefix, reserved []uint16) *rules {
 	sources := newServiceSources()
 	s := &rules{tool.Script{At: sources[Listed]}}
 	s.masquerading()
 	s.Add("-t nat -N KUBE-NODEPORTS")
+	picks := s.pickedPorts(services, reserved)
 	s.Add("-N KUBE-SERVICES")
 	for _, chain := range []string{"INPUT", "FORWARD", "OUTPUT"} {
 		s.AddNamed("kubernetes service portals", "-A %s -m conntrack --ctstate NEW -j KUBE-SERVICES", chain)
@@ -56,8 +58,37 @@ func serviceRules(services []*Service, network netip.Prefix) *rules {
 		s.servicePort(id, service, p, network)
 	})
 	s.At = sources[Listed]
+	if picks {
+		s.Add("-t nat -A KUBE-NODEPORTS -j %s", pickedChain)
+	}
 	s.AddNamed("kubernetes service nodeports", "-t nat -A KUBE-SERVICES -m addrtype --dst-type LOCAL -j KUBE-NODEPORTS")
 	return s
+}
+
+// pickedChain has the node ports whose numbers are not shown.
+const pickedChain = "KUBE-NODEPORTS-PICKED"
+
+// pickedPorts adds that chain if any service needs it. A number that is shown to be taken is no other service's.
+func (s *rules) pickedPorts(services []*Service, reserved []uint16) (picks bool) {
+	taken := slices.Clone(reserved)
+	eachPort(services, func(_ int, _ *Service, p *Port) {
+		if picks = picks || p.Picked; p.NodePort != 0 {
+			taken = append(taken, p.NodePort)
+		}
+	})
+	if !picks {
+		return false
+	}
+	s.Add("-t nat -N %s", pickedChain)
+	s.Add("-N %s", pickedChain)
+	s.Add("-A INPUT -m conntrack --ctstate NEW -j %s", pickedChain)
+	for _, port := range taken {
+		for _, table := range []string{"nat", "filter"} {
+			s.Add("-t %s -A %s -p tcp --dport %d -j RETURN", table, pickedChain, port)
+			s.Add("-t %s -A %s -p udp --dport %d -j RETURN", table, pickedChain, port)
+		}
+	}
+	return true
 }
 
 // eachPort numbers the TCP and UDP ports of all services, so that their chains can be named.
@@ -76,6 +107,7 @@ func eachPort(services []*Service, yield func(id int, s *Service, p *Port)) {
 type frontend struct {
 	chain, match, label string
 	external, balancer  bool
+	fact                *model.Fact // that it rests on, if any
 }
 
 // filter returns the match in the filter table, where nothing has singled out the node's own addresses for a node port.
@@ -100,7 +132,33 @@ func frontends(service *Service, p *Port) (all []frontend) {
 	if p.NodePort != 0 {
 		all = append(all, frontend{chain: "KUBE-NODEPORTS", match: fmt.Sprintf("-p %s --dport %d", p.Proto, p.NodePort), external: true})
 	}
+	return append(all, pickedFrontends(service, p)...)
+}
+
+// pickedFrontends returns the ways to a node port whose number is not shown: surely by the address that stands for it,
+// and perhaps by any number of the range.
+func pickedFrontends(service *Service, p *Port) (all []frontend) {
+	standIn := service.settings().NodePortAddr
+	if standIn.IsValid() && (p.Picked || p.NodePort != 0) {
+		match := fmt.Sprintf("-d %s/32 -p %s --dport %d", standIn, p.Proto, p.Port)
+		all = append(all, frontend{chain: "KUBE-SERVICES", match: match, external: true})
+	}
+	if !p.Picked || p.Basis == Unknown {
+		return all
+	}
+	q := model.Question{Kind: choice.PortName, Answers: choice.NoYes, At: p.At, Command: ShowService(service.Listed)}
+	q.Subject = fmt.Sprintf("picked on the nodes for %s %d of service %s", p.Proto, p.Port, service.Name)
+	e := frontend{chain: pickedChain, external: true, fact: &model.Fact{Guess: model.Guess{Question: q}, Holds: []string{"yes"}}}
+	e.match = fmt.Sprintf("-p %s --dport %d:%d", p.Proto, model.FirstNodePort, model.LastNodePort)
+	if all = append(all, e); standIn.IsValid() && !slices.ContainsFunc(service.Ports, isInNodePortRange) {
+		e.chain, e.match = "KUBE-SERVICES", fmt.Sprintf("-d %s/32 %s", standIn, e.match)
+		all = append(all, e)
+	}
 	return all
+}
+
+func isInNodePortRange(p *Port) bool {
+	return model.FirstNodePort <= p.Port && p.Port <= model.LastNodePort
 }
 
 // label returns the name that kube-proxy's comments give a service's port.
@@ -136,6 +194,7 @@ func (s *rules) servicePort(id int, service *Service, p *Port, network netip.Pre
 			s.stop(settings.SourceRangesAt.First(), name+" "+outsideRanges, e, "DROP")
 		case e.external:
 			s.AddNamed(name+e.label, "-t nat -A %s %s -j KUBE-EXT-%d", e.chain, e.match, id)
+			s.Provided(e.fact)
 		case settings.LocalInternal.Source == nil:
 			if network.IsValid() {
 				s.AddNamed(name+e.label, "-t nat -A KUBE-SERVICES ! -s %s %s -j KUBE-MARK-MASQ", network, e.match)
@@ -150,8 +209,13 @@ func (s *Service) settings() *model.Service { return cmp.Or(s.Listed, &model.Ser
 
 // stop adds the rule that stops what nothing has translated, at the user's line that is its cause.
 func (s *rules) stop(cause model.Span, comment string, e frontend, target string) {
-	s.AddNamed(comment, "-A KUBE-SERVICES %s -j %s", e.filter(), target)
+	chain := "KUBE-SERVICES"
+	if e.chain == pickedChain {
+		chain = pickedChain
+	}
+	s.AddNamed(comment, "-A %s %s -j %s", chain, e.filter(), target)
 	s.Cite(cause)
+	s.Provided(e.fact)
 }
 
 // balancing adds a port's chain, and one for each endpoint.
