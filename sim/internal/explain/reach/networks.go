@@ -66,7 +66,7 @@ const otherPrivate = "other private networks"
 // networks returns the Internet, the attached networks, and if the inquiry looks everywhere, the other private ones. They do not overlap.
 func (q *inquiry) networks() []*end {
 	all := q.attached()
-	internet := &end{label: model.Internet, addrs: public(), except: addresses{}}
+	internet := &end{label: model.Internet, addrs: public(), except: q.serviceAddresses()}
 	ends := []*end{internet}
 	for _, a := range all {
 		internet.except.add(a.subnet)

@@ -102,7 +102,7 @@ func (q *inquiry) callees(from *end) (ends []*end, err error) {
 			e.except = addresses{}.join(rest.except)
 			rest.except.join(e.addrs)
 		}
-		ends = merge(ends, found...)
+		ends = merge(ends, slices.Concat(found, q.pastBalancer(from, found[0]))...)
 	}
 	if len(addrs) > 0 {
 		ends = append(ends, rest)
