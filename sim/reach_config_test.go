@@ -46,6 +46,13 @@ var configSamples = map[string]configSample{
 		exposedShop, "nodePort: 30080", "nodePort: 30081",
 		[]string{"8.8.8.8 -> 192.168.49.2:30080", "8.8.8.8 -> 192.0.2.7:30080", "8.8.8.8 -> 192.168.49.2:8080"},
 	},
+	"a picked node port": {
+		shopPods + apiService("type: NodePort"), "NodePort", "ClusterIP", []string{"8.8.8.8 -> 192.168.49.2:31000"},
+	},
+	"a host port": {
+		with(exposedShop, "containerPort: 3000", "containerPort: 3000, hostPort: 80"), "hostPort: 80", "hostPort: 81",
+		[]string{"8.8.8.8 -> 192.168.49.2:80", "8.8.8.8 -> 192.168.49.2:30080", "8.8.8.8 -> 192.0.2.7:80"},
+	},
 	"a service's selector": {shopAPI, "selector: {app: api}", "selector: {app: other}", nil},
 	"an ipBlock":           {exposedShop, "8.8.0.0/16", "8.9.0.0/16", nil},
 	"an ingress policy alone": {
