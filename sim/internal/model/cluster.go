@@ -15,7 +15,7 @@ type Cluster struct {
 	Endpoints  []Endpoints
 	Policies   []NetworkPolicy
 	Sockets    []PodSockets
-	Ingresses  []string // the objects that a proxy routes by, as "Ingress shop/web"
+	Ingresses  []ProxyRoute
 	// Reserved are node ports that another state of the cluster asks for, so that Kubernetes has picked them for no service.
 	Reserved []uint16
 	// Policed says that another state has policies, so that an address is taken for a pod's in both or in neither.
@@ -23,6 +23,9 @@ type Cluster struct {
 	// PodsListed has the namespaces whose pods were all listed, or AllNamespaces.
 	PodsListed []string
 }
+
+// A ProxyRoute is an object that a proxy routes by, such as an Ingress. None is simulated.
+type ProxyRoute struct{ Kind, Namespace, Name string }
 
 // PodSockets is what `ss` or `netstat` printed in a pod, which goes by its own name or its workload's.
 type PodSockets struct {

@@ -285,7 +285,9 @@ func (q *inquiry) pastBalancer(from, byName *end) (ends []*end) {
 func (q *inquiry) noteIngresses() {
 	var all []string
 	for _, s := range q.sides {
-		all = append(all, s.Fabric.World.Cluster.Ingresses...)
+		for _, in := range s.Fabric.World.Cluster.Ingresses {
+			all = append(all, strings.TrimSpace(in.Kind+" "+tool.Qualified(in.Namespace, in.Name)))
+		}
 	}
 	if len(all) > 0 {
 		q.omit("What a proxy lets in by " + prose.Few(distinct(all), "and") + " is not looked at.")

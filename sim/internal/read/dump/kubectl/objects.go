@@ -126,8 +126,8 @@ func (r *objectReader) skip(o object) {
 		return
 	case listing.Among(o.kind, "Ingress IngressRoute IngressRouteTCP IngressRouteUDP HTTPProxy VirtualService "+
 		"Gateway Route HTTPRoute GRPCRoute TLSRoute TCPRoute UDPRoute"):
-		named := model.Pod{Namespace: cmp.Or(o.Get("metadata", "namespace").Text(), r.namespace), Name: o.Get("metadata", "name").Text()}
-		r.Ingresses = append(r.Ingresses, strings.TrimSpace(o.kind+" "+listing.Shorten(named.FullName())))
+		namespace := cmp.Or(o.Get("metadata", "namespace").Text(), r.namespace)
+		r.Ingresses = append(r.Ingresses, model.ProxyRoute{Kind: o.kind, Namespace: namespace, Name: o.Get("metadata", "name").Text()})
 	}
 	if o.kind != "" && !slices.Contains(r.skipped, o.kind) {
 		r.skipped, r.skippedAt = append(r.skipped, o.kind), cmp.Or(r.skippedAt, o.At().First())
