@@ -17,11 +17,15 @@ import (
 
 var sshOnly = filter("DROP", "-i lo -j ACCEPT", established, "-p tcp --dport 22 -j ACCEPT")
 
-func statusOf(t *testing.T, n *sim.Network, requirement string) sim.Status {
+func statusOf(t *testing.T, n *sim.Network, lines ...string) sim.Status {
 	t.Helper()
-	e, err := sim.ParseExpectation(requirement)
-	require.NoError(t, err)
-	checked, err := n.Check([]sim.Requirement{{Expectation: e}})
+	var requirements []sim.Requirement
+	for _, line := range lines {
+		e, err := sim.ParseExpectation(line)
+		require.NoError(t, err)
+		requirements = append(requirements, sim.Requirement{Expectation: e})
+	}
+	checked, err := n.Check(requirements)
 	require.NoError(t, err)
 	return checked.Status
 }
@@ -140,4 +144,47 @@ func TestNoDifferenceSaysWhatItRestsOn(t *testing.T) {
 	d := diffOf(t, vpnHub, vpnHub)
 	require.Empty(t, d.Differences)
 	assert.Contains(t, fmt.Sprint(d.Assumptions), "forwarding is taken to be on")
+}
+
+func TestEachOfSeveralHostsWithoutAddressesIsLookedAt(t *testing.T) {
+	n := read(t, with(vpnHub, "--dport 22", "-s 10.0.0.0/8 --dport 22"),
+		with(vpnHub, "--dport 22 -j ACCEPT", "--dport 80 -j ACCEPT\n-A INPUT -j LOG"))
+	r := reach(t, n, sim.Scope{})
+	assert.Contains(t, r.Summary, "tcp 80 on b")
+	require.NoError(t, probe.Members(n, r.Regions, rand.New(rand.NewPCG(1, 1)), 40))
+	assert.Equal(t, sim.StatusOK, statusOf(t, n, "tcp internet -> a:80 expect blocked", "tcp internet -> b:80 expect connected"))
+	for _, host := range []string{"a", "b"} {
+		for command, want := range map[string]string{
+			"iptables -I INPUT -p udp --dport 53 -j ACCEPT": "opens udp 53 from outside to " + host + "[,.]",
+			"iptables -I OUTPUT -p udp --dport 25 -j DROP":  "closes udp 25 from " + host + " to ",
+			"iptables -D FORWARD 1":                         "opens everything from [^;]* to behind tun0 of " + host,
+		} {
+			after, err := n.Apply(sim.Edit{Host: host, Command: command})
+			require.NoError(t, err)
+			d, err := n.Diff(after, sim.Scope{}, nil)
+			require.NoError(t, err)
+			assert.Regexp(t, "^The change "+want, d.Summary)
+		}
+	}
+	_, err := n.Trace(query(t, "10.0.0.1 -> 10.0.0.2:22 self c=10.0.0.2"))
+	assert.ErrorContains(t, err, `no host "c"`)
+}
+
+func TestAnAnswerListsWhatTheUserStatedAndAsksOnlyWhatARowDependsOn(t *testing.T) {
+	const id = "set-member:a:198.51.100.7 in admins"
+	n := read(t, filter("DROP", "-p tcp --dport 22 -m set --match-set admins src -j ACCEPT")+card)
+	r, err := n.Reach(sim.Scope{Assume: map[string]string{id: "yes"}}, nil)
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprint(r.Assumptions), id)
+	r, err = read(t, "services:\n  web:\n    image: nginx\n    ports: [\"80:80\"]\n").Reach(sim.Scope{}, nil)
+	require.NoError(t, err)
+	assert.Empty(t, r.Questions)
+}
+
+func TestTheSummaryNamesTheInterfacesThatItHasNoRoomFor(t *testing.T) {
+	rules := []string{"-p icmp -j ACCEPT"}
+	for i := range 5 {
+		rules = append(rules, fmt.Sprintf("-i eth%d -p tcp --dport 2%[1]d -j ACCEPT", i))
+	}
+	assert.Contains(t, reach(t, read(t, filter("DROP", rules...)), sim.Scope{}).Summary, "More is open from eth3 and eth4.")
 }

@@ -257,8 +257,8 @@ func Members(n *sim.Network, regions []sim.Region, random *rand.Rand, count int)
 		}
 		if corner := BoxOf(region.Flows).Corner(random, false); i%2 == 1 && corner.From != Callee(corner) {
 			corner.In, corner.Out, corner.Self = f.In, f.Out, f.Self
-			if f.Self == Callee(f) {
-				corner.Self = Callee(corner)
+			if owner, isCalled := strings.CutSuffix(f.Self, Callee(f)); isCalled {
+				corner.Self = owner + Callee(corner)
 			}
 			f = corner
 		}

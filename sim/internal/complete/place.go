@@ -18,6 +18,7 @@ type Hints struct {
 	Sender   string // a host's name, if the flow names one
 	From, To netip.Addr
 	Self     netip.Addr
+	Owner    string // the host that Self is of, where several lack an address
 	In, Out  string
 }
 
@@ -93,6 +94,9 @@ func likeliestTaker(hosts []*model.Host, hints Hints) (taker *model.Host) {
 		takesAny := hints.Sender == "" && slices.ContainsFunc(h.Interfaces, isProvisional) && !isAccountedFor(hosts, hints.From)
 		guarded := h.Cloud.Filter != nil && (hints.Self == hints.To || takesAny)
 		hasSay := len(hosts) == 1 || len(h.Tables) > 0 || listens || guarded
+		if hints.Owner != "" {
+			hasSay = h.Name == hints.Owner
+		}
 		if !hasSay || h.Name == hints.Sender || !Addressless(h, model.FamilyOf(hints.To)) {
 			continue
 		}

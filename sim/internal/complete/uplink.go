@@ -1,6 +1,7 @@
 package complete
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -76,7 +77,9 @@ func isProvisional(dev *model.Interface) bool { return dev.Provisional }
 // adopt returns the hosts with the flow's own address in the place of a provisional one, or nil if there is none to put there.
 // That is the address which the user gives for the host, or which another machine calls and nobody else has.
 func adopt(hosts []*model.Host, hints Hints) []*model.Host {
-	i := slices.IndexFunc(hosts, func(h *model.Host) bool { return slices.ContainsFunc(h.Interfaces, isProvisional) })
+	i := slices.IndexFunc(hosts, func(h *model.Host) bool {
+		return cmp.Or(hints.Owner, h.Name) == h.Name && slices.ContainsFunc(h.Interfaces, isProvisional)
+	})
 	own := hints.Self
 	fromOutside := hints.Sender == "" && !own.IsValid() && !isAccountedFor(hosts, hints.From)
 	if i < 0 || hints.To.Is6() && Addressless(hosts[i], model.IPv6) { // it is then sketched, like any host without addresses

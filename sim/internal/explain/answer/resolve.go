@@ -63,7 +63,13 @@ func (n *Network) resolve(f api.Flow) (fabric.Flow, error) {
 	}
 	if f.Self != "" {
 		var ok bool
-		if flow.Self, ok = n.parseAddr(strings.TrimSpace(f.Self)); !ok || flow.Self.Is4() != flow.To.Is4() {
+		own := f.Self
+		if name, addr, isNamed := strings.Cut(own, "="); isNamed {
+			if own, flow.Owner = addr, n.world.NameOf(strings.TrimSpace(name)); n.started().fabric.Host(flow.Owner) == nil {
+				return flow, &api.Error{Field: "self", Message: fmt.Sprintf("the paste has no host %q", name), Choices: n.hostNames()}
+			}
+		}
+		if flow.Self, ok = n.parseAddr(strings.TrimSpace(own)); !ok || flow.Self.Is4() != flow.To.Is4() {
 			return flow, fieldError("self", "the host's own address %q is not an address of the flow's family", f.Self)
 		}
 		flow.To = n.started().fabric.Called(flow.Hints)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/choice"
+	"github.com/whydrop/whydrop/sim/internal/complete"
 	"github.com/whydrop/whydrop/sim/internal/complete/wiring"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -52,12 +53,39 @@ func (q *inquiry) flow(c *cell, src, dst netip.Addr, port uint16) api.Flow {
 	case c.to.name == "":
 		f.To = dst.String()
 	}
-	if c.to.self {
+	switch isOneOfSeveral := q.hasSeveralHosts(); {
+	case c.to.self && isOneOfSeveral:
+		f.Self = c.to.host + "=" + dst.String()
+	case c.to.self:
 		f.Self = dst.String()
-	} else if c.to.beyond && c.Family == model.IPv4 {
-		f.Self = cmp.Or(f.Self, standIns[model.IPv4][0].Min.Addr(model.IPv4).String())
+	case f.Self != "":
+	case c.to.past != "" && isOneOfSeveral:
+		f.Self = c.to.past + "=" + standIns[c.Family][0].Min.Addr(c.Family).String()
+	case c.to.beyond && c.Family == model.IPv4, isOneOfSeveral && q.sendsWithoutAddress(c):
+		f.Self = standIns[c.Family][0].Min.Addr(c.Family).String()
+		if c.from.name != "" {
+			f.Self = c.from.name + "=" + f.Self
+		}
 	}
 	return f
+}
+
+// hasSeveralHosts reports whether a flow must say which host a made-up address is of.
+func (q *inquiry) hasSeveralHosts() bool {
+	if q.hostCount == 0 {
+		for _, s := range q.sides {
+			q.hostCount = max(q.hostCount, len(s.pastedHosts()), 1)
+		}
+	}
+	return q.hostCount > 1
+}
+
+func (q *inquiry) sendsWithoutAddress(c *cell) bool {
+	if c.from.name == "" {
+		return false
+	}
+	h := q.sides[0].host(c.from.name)
+	return h != nil && h.StandIn.Source == nil && complete.Addressless(h, c.Family) && q.sides[0].lacksAddress(h, c.Family)
 }
 
 // ErrNoHost is the error for a paste that no flow can be followed through.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
+	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/kernel"
@@ -15,8 +16,9 @@ import (
 // mostExamples is how many flows are traced singly, for the questions and assumptions that an answer rests on.
 const mostExamples = 12
 
-// cover says what an answer leaves out, and what it rests on. The examples are those of its rows, the most telling first.
-func (q *inquiry) cover(c *api.Coverage, unfinished []*cell, examples []string) {
+// cover says what an answer leaves out, and what it rests on. The examples are those of its rows that depend, and of the others.
+func (q *inquiry) cover(c *api.Coverage, unfinished []*cell, doubtful, sure []string) {
+	examples := slices.Concat(doubtful, sure)
 	for _, whole := range unfinished {
 		for _, b := range whole.Boxes(whole.flows) {
 			c.Unfinished = append(c.Unfinished, q.writer(whole, whole.flows).region(b))
@@ -34,8 +36,8 @@ func (q *inquiry) cover(c *api.Coverage, unfinished []*cell, examples []string) 
 				c.Diagnostics = append(c.Diagnostics, d)
 			}
 		}
-		for _, example := range examples[:min(len(examples), mostExamples)] {
-			q.addGuesses(c, s, example)
+		for i, example := range examples[:min(len(examples), mostExamples)] {
+			q.addGuesses(c, s, example, i < len(doubtful))
 		}
 	}
 }
@@ -52,7 +54,7 @@ func (q *inquiry) sample(c chart) {
 	}
 }
 
-func (q *inquiry) addGuesses(c *api.Coverage, s *side, example string) {
+func (q *inquiry) addGuesses(c *api.Coverage, s *side, example string, depends bool) {
 	flow, err := api.ParseFlow(example)
 	if err != nil {
 		return
@@ -62,7 +64,9 @@ func (q *inquiry) addGuesses(c *api.Coverage, s *side, example string) {
 		return
 	}
 	for _, question := range r.Questions {
-		if !slices.ContainsFunc(c.Questions, func(old api.Question) bool { return old.ID == question.ID }) {
+		// Any other row takes a listener for granted.
+		isMoot := !depends && strings.HasPrefix(question.ID, string(choice.Listener)+":")
+		if !isMoot && !slices.ContainsFunc(c.Questions, func(old api.Question) bool { return old.ID == question.ID }) {
 			c.Questions = append(c.Questions, question)
 		}
 	}
@@ -76,7 +80,7 @@ func (q *inquiry) addGuesses(c *api.Coverage, s *side, example string) {
 		// What is taken of the example's own ends says nothing of the others.
 		ofCallee := toAddress && (strings.HasPrefix(a.Text, to+" ") || strings.HasSuffix(a.Text, " to "+to+"."))
 		ofExample := a.OfFlow || ofCallee || fromAddress && strings.Contains(a.Text, flow.From)
-		if !ofExample && !slices.ContainsFunc(c.Assumptions, func(old api.Assumption) bool { return old.Text == a.Text }) {
+		if (a.Stated || !ofExample) && !slices.ContainsFunc(c.Assumptions, func(old api.Assumption) bool { return old.Text == a.Text }) {
 			c.Assumptions = append(c.Assumptions, a)
 		}
 	}

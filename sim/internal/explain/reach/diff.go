@@ -195,20 +195,16 @@ func (n *Network) Diff(after *Network, scope api.Scope, progress api.Progress) (
 	slices.SortStableFunc(d.Differences, func(a, b api.Difference) int {
 		return cmp.Compare(slices.Index(effects, a.Effect), slices.Index(effects, b.Effect))
 	})
-	var examples []string
-	for _, open := range []bool{true, false} {
-		for _, row := range d.Differences {
-			if open == (row.Effect == api.MayChange) {
-				examples = append(examples, row.Example)
-			}
-		}
+	examples := map[bool][]string{} // by whether they depend
+	for _, row := range d.Differences {
+		examples[row.Effect == api.MayChange] = append(examples[row.Effect == api.MayChange], row.Example)
 	}
-	if len(examples) == 0 {
-		examples = q.connecting
+	if len(d.Differences) == 0 {
+		examples[false] = q.connecting
 	}
 	q.omit("A flow that depends on a missing fact both before and after, at the same rules, is taken not to change.")
 	q.noteLoneWorkloads()
-	q.cover(&d.Coverage, unfinished, examples)
+	q.cover(&d.Coverage, unfinished, examples[true], examples[false])
 	d.Lockouts, d.Summary = q.lockouts(changes), sumUpDiff(d, changes)
 	return d, nil
 }

@@ -35,7 +35,8 @@ type end struct {
 	self bool
 	// mayOwn are more that it is called at, as its rules tell them from the others. They are not taken to be its own.
 	mayOwn addresses
-	// beyond says that it lies past a host which would take any address that is called for its own.
+	// past is the host without addresses that it lies behind. With beyond, that would take any address that is called for its own.
+	past   string
 	beyond bool
 	// guests marks the network of a host's own containers or virtual machines.
 	guests bool

@@ -85,7 +85,7 @@ const mostPlain = 40
 
 // plainly leaves out of a flow the hints without which it ends the same on every side.
 func (q *inquiry) plainly(f api.Flow) api.Flow {
-	if f.Self == "" || q.scope.Self != "" || q.plain == mostPlain {
+	if f.Self == "" || q.scope.Self != "" || q.hasSeveralHosts() || q.plain == mostPlain {
 		return f
 	}
 	q.plain++

@@ -70,6 +70,7 @@ type inquiry struct {
 	classes           map[model.Family][2]flowset.Map
 	progress          api.Progress
 	plain             int // examples that were tried without hints
+	hostCount         int // of the side with most, once they are counted
 	done              int // cells surveyed, on any side
 }
 

@@ -10,27 +10,34 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/tool/cloud"
 )
 
-// hostCallees returns each host. An address that several have is called once, and of those without one, the first takes whatever is called.
+// hostCallees returns each host. An address that several have is called once.
 func (q *inquiry) hostCallees() (ends []*end) {
 	for _, s := range q.sides {
 		for _, h := range limited(q, s.pastedHosts(), mostHosts, "hosts") {
 			ends = merge(ends, s.callees(h)...)
 		}
 	}
-	taken, vacant := addresses{}, ""
-	return slices.DeleteFunc(ends, func(e *end) bool {
-		if e.self && cmp.Or(vacant, e.host) != e.host {
-			q.omit("The paste shows no address of " + e.host + inFamily(e.addrs[model.IPv4] == nil) +
-				", so nothing can call it; paste its `ip addr`.")
-			return true
+	taken := addresses{}
+	for _, e := range ends {
+		if !e.self {
+			e.except = addresses{}.join(taken)
+			taken.join(e.addrs)
+		}
+	}
+	for _, e := range ends {
+		for _, f := range families {
+			if next := standIns[f][0].Min.Addr(f); e.self && e.addrs[f] != nil && taken.has(next) {
+				for taken.has(next) {
+					next = next.Next()
+				}
+				e.addrs.addEach(next)
+			}
 		}
 		if e.self {
-			vacant = e.host
+			e.except = addresses{}.join(taken)
 		}
-		e.except = addresses{}.join(taken)
-		taken.join(e.addrs)
-		return false
-	})
+	}
+	return ends
 }
 
 // obviousCallees returns each host and what a cluster exposes, and for a sender that was named, the workloads and services.
@@ -111,8 +118,11 @@ func (q *inquiry) throughHosts(from *end) (routes []route) {
 				if out.except.join(callee.addrs).join(own).join(q.sourcePools()); out.device == model.AnotherInterface && in.device == out.device {
 					continue
 				}
-				if out.beyond = takesAnyAddress; out.label != outside {
+				if out.past, out.beyond = callee.host, takesAnyAddress; out.label != outside {
 					out.label = "behind " + out.label
+				}
+				if q.hasSeveralHosts() {
+					out.label += " of " + callee.host
 				}
 				if takesAnyAddress {
 					q.keepToRoutes(callee.host, out)

@@ -54,15 +54,11 @@ func (n *Network) Reach(scope api.Scope, progress api.Progress) (*api.Reach, err
 	r.Matrix, r.Surprises = q.matrix(charts), q.surprises(charts)
 	r.Summary = q.sumUpReach(charts, r.Matrix)
 	sortRows(r.Openings, func(o api.Opening) api.Label { return o.Label })
-	var examples []string
-	for _, verdict := range []api.Verdict{api.Depends, api.Connected} {
-		for _, o := range r.Openings {
-			if o.Verdict == verdict {
-				examples = append(examples, o.Example)
-			}
-		}
+	examples := map[api.Verdict][]string{}
+	for _, o := range r.Openings {
+		examples[o.Verdict] = append(examples[o.Verdict], o.Example)
 	}
-	if q.cover(&r.Coverage, unfinished, examples); r.Incomplete {
+	if q.cover(&r.Coverage, unfinished, examples[api.Depends], examples[api.Connected]); r.Incomplete {
 		r.Summary += " The answer is incomplete."
 	}
 	return r, nil

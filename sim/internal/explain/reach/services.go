@@ -1,6 +1,8 @@
 package reach
 
 import (
+	"strings"
+
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/prose"
@@ -46,5 +48,5 @@ func (s *services) phrase() string {
 	if s.ports["tcp"] == flowset.All && s.ports["udp"] == flowset.All && s.ports[ping] != flowset.None {
 		return "everything"
 	}
-	return prose.List(s.words(), "and")
+	return strings.Replace(prose.List(s.words(), "and"), " more and ", " more, and ", 1)
 }

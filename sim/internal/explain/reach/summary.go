@@ -68,6 +68,7 @@ func openByAnyInterface(origins [][]chart) []string {
 		return nil
 	}
 	common, sentences := tallyOf(origins[others]).open, []string{openTo("any interface", origins[others])}
+	var unlisted []string
 	for _, o := range origins {
 		lacking, more := tallyOf(origins[others]).open, tallyOf(o).open
 		if lacking.drop(more); lacking.phrase() != "" || common.phrase() == "" {
@@ -75,7 +76,12 @@ func openByAnyInterface(origins [][]chart) []string {
 		}
 		if more.drop(common); more.phrase() != "" && len(sentences) <= mostListed {
 			sentences = append(sentences, "From "+o[0].from.label+" also: "+more.phrase()+".")
+		} else if more.phrase() != "" {
+			unlisted = append(unlisted, o[0].from.label)
 		}
+	}
+	if unlisted != nil {
+		sentences = append(sentences, "More is open from "+prose.Few(unlisted, "and")+".")
 	}
 	return sentences
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
@@ -90,7 +91,7 @@ type surveyorKey struct {
 func (q *inquiry) surveyor(s *side, n *Network, c *cell) *fabric.Surveyor {
 	key := surveyorKey{n, c.Family}
 	if s.surveyors[key] == nil {
-		self, _ := n.Address(q.scope.Self)
+		self, _ := n.Address(q.scope.Self[strings.IndexByte(q.scope.Self, '=')+1:])
 		s.surveyors[key] = n.Fabric.Surveyor(c.Atlas, n.inPastesTerms(q.scope.Assume), self)
 		s.surveyors[key].Limit = s.limit
 	}
