@@ -188,3 +188,21 @@ func TestTheSummaryNamesTheInterfacesThatItHasNoRoomFor(t *testing.T) {
 	}
 	assert.Contains(t, reach(t, read(t, filter("DROP", rules...)), sim.Scope{}).Summary, "More is open from eth3 and eth4.")
 }
+
+const twoLANs = "$ ip addr\n2: eth0: <UP,LOWER_UP> mtu 1500\n    inet 10.1.0.1/24 scope global eth0\n" +
+	"3: eth1: <UP,LOWER_UP> mtu 1500\n    inet 10.2.0.1/24 scope global eth1\n"
+
+func TestAHostWithoutAddressesDoesNotHideWhatAnotherForwards(t *testing.T) {
+	n := read(t, with(filter("ACCEPT"), "FORWARD DROP", "FORWARD ACCEPT")+twoLANs, sshOnly)
+	after, err := n.Apply(sim.Edit{Host: "a", Command: "iptables -A FORWARD -i eth0 -o eth1 -p udp --dport 53 -j DROP"})
+	require.NoError(t, err)
+	d, err := n.Diff(after, sim.Scope{}, nil)
+	require.NoError(t, err)
+	assert.Contains(t, d.Summary, "udp 53 from 10.1.0.0/24 (eth0) to 10.2.0.0/24 (eth1)")
+}
+
+func TestADiffCallsTheAddressesThatIPVSBalances(t *testing.T) {
+	text := twoLANs + "4: kube-ipvs0: <BROADCAST,NOARP> mtu 1500\n    inet 10.96.0.9/32 scope global kube-ipvs0\n" +
+		"$ ipvsadm -S -n\n-A -t 10.96.0.9:80 -s rr\n-a -t 10.96.0.9:80 -r 10.2.0.5:80 -m -w 1\n"
+	assert.Contains(t, diffOf(t, text, with(text, "10.2.0.5", "10.2.0.6")).Summary, "at 10.96.0.9")
+}

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -96,7 +97,9 @@ func touched(changes []change, rows []api.Difference, effect api.Effect) (text s
 		senders += " with source port " + prose.Few(first.SourcePorts, "or")
 	}
 	text = ports.phrase() + " from " + senders + " to " + inSentence(first.Callee) + inFamily(first.IPv6)
-	if !atEvery {
+	isElsewhere := func(row api.Difference) bool { return row.Callee == first.Callee && row.To != first.To }
+	_, err := netip.ParseAddr(first.To)
+	if isOneMachine := err == nil && first.Callee == otherPrivate && !slices.ContainsFunc(rows, isElsewhere); isOneMachine || !atEvery {
 		text += " at " + first.To
 	}
 	var more []string

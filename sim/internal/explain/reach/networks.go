@@ -110,7 +110,7 @@ func (n *Network) guestSubnets() addresses {
 	subnets := addresses{}
 	for _, h := range n.pastedHosts() {
 		for _, dev := range h.Interfaces {
-			for i := 0; i < len(dev.Addrs) && ifname.ForGuests(dev.Name); i++ {
+			for i := 0; i < len(dev.Addrs) && ifname.ForGuests(dev.Name) && !ifname.HoldsServiceAddrs(dev.Name); i++ {
 				subnets.add(dev.Addrs[i].Subnet())
 			}
 		}

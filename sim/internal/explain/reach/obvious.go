@@ -43,10 +43,12 @@ func (q *inquiry) hostCallees() (ends []*end) {
 // obviousCallees returns each host and what a cluster exposes, and for a sender that was named, the workloads and services.
 // For such a sender, or if the inquiry looks everywhere, it has the networks too.
 func (q *inquiry) obviousCallees(from *end) []*end {
-	ends, taken, unshown := q.hostCallees(), addresses{}, addresses{}
+	ends, taken, shown, unshown := q.hostCallees(), addresses{}, addresses{}, addresses{}
 	for _, e := range ends {
 		if taken.join(e.addrs); e.self {
 			unshown.join(e.addrs)
+		} else if slices.ContainsFunc(ends, func(other *end) bool { return other.self && other.host != e.host }) {
+			shown.join(e.addrs)
 		}
 	}
 	ends = slices.DeleteFunc(ends, func(e *end) bool { return e.self && from.name == e.host })
@@ -63,8 +65,8 @@ func (q *inquiry) obviousCallees(from *end) []*end {
 		if e.label == model.Internet && from.label == model.Internet {
 			continue
 		}
-		if from.name == "" { // throughHosts has what a host forwards in a family of which it shows no address
-			maps.DeleteFunc(e.addrs, func(f model.Family, _ []model.Range) bool { return unshown[f] != nil })
+		if from.name == "" { // throughHosts has what a host forwards in a family of which none shows an address
+			maps.DeleteFunc(e.addrs, func(f model.Family, _ []model.Range) bool { return unshown[f] != nil && shown[f] == nil })
 		}
 		e.except.join(taken).join(q.sourcePools())
 		ends = append(ends, e)
