@@ -194,11 +194,11 @@ const twoLANs = "$ ip addr\n2: eth0: <UP,LOWER_UP> mtu 1500\n    inet 10.1.0.1/2
 
 func TestAHostWithoutAddressesDoesNotHideWhatAnotherForwards(t *testing.T) {
 	n := read(t, with(filter("ACCEPT"), "FORWARD DROP", "FORWARD ACCEPT")+twoLANs, sshOnly)
-	after, err := n.Apply(sim.Edit{Host: "a", Command: "iptables -A FORWARD -i eth0 -o eth1 -p udp --dport 53 -j DROP"})
+	after, err := n.Apply(sim.Edit{Host: "a", Command: "iptables -A FORWARD -i eth0 -o eth1 -p tcp --dport 22 -j DROP"})
 	require.NoError(t, err)
 	d, err := n.Diff(after, sim.Scope{}, nil)
 	require.NoError(t, err)
-	assert.Contains(t, d.Summary, "udp 53 from 10.1.0.0/24 (eth0) to 10.2.0.0/24 (eth1)")
+	assert.Contains(t, d.Summary, "tcp 22 from 10.1.0.0/24 (eth0) to 10.2.0.0/24 (eth1)")
 }
 
 func TestADiffCallsTheAddressesThatIPVSBalances(t *testing.T) {

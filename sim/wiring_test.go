@@ -123,3 +123,21 @@ func TestAServerKnownByItsRulesIsWhereItsRouterForwards(t *testing.T) {
 	assert.Equal(t, sim.Timeout, r.Verdict)
 	assert.Contains(t, assumed(r), "it is taken to be 10.0.0.5")
 }
+
+func TestAServerKnownByItsRulesSitsBehindTheRouterThatHasItsSubnet(t *testing.T) {
+	for policy, afar := range map[string]sim.Verdict{"DROP": sim.Timeout, "ACCEPT": sim.Connected} {
+		n := read(t, with(filter("ACCEPT"), "FORWARD DROP", "FORWARD "+policy)+twoLANs+
+			"$ ip route\ndefault via 10.1.0.254 dev eth0\n10.1.0.0/24 dev eth0\n10.2.0.0/24 dev eth1\n", sshOnly)
+		for flow, want := range map[string]sim.Verdict{
+			"10.1.0.5 -> 10.2.0.5:22":        afar,
+			"198.51.100.7 -> 10.2.0.5:22":    afar,
+			"b -> 10.1.0.5:80 self 10.2.0.5": afar,
+			"10.2.0.9 -> 10.2.0.5:22":        sim.Connected,
+			"a -> 10.2.0.5:22":               sim.Connected,
+			"a -> 10.2.0.5:80":               sim.Timeout,
+			"198.51.100.7 -> 10.1.0.5:22":    sim.Connected, // by the gateway that both use
+		} {
+			assert.Equal(t, want, trace(t, n, flow).Verdict, "%s, with %s", flow, policy)
+		}
+	}
+}

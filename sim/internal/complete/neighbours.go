@@ -1,10 +1,12 @@
 package complete
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
 
+	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/complete/implied"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/model/summary"
@@ -56,11 +58,51 @@ func isPasted(r *model.Route) bool { return r.Text != "" }
 
 func addressIn(h *model.Host, subnet netip.Prefix) netip.Addr {
 	for _, dev := range h.Interfaces {
-		if own := globalAddress(dev, model.IPv4).Prefix.Addr(); subnet.Contains(own) {
+		if own := globalAddress(dev, model.FamilyOf(subnet.Addr())).Prefix.Addr(); subnet.Contains(own) {
 			return own
 		}
 	}
 	return netip.Addr{}
+}
+
+// sketchBeside puts a host that is no router on the subnet of another host's card, if that holds its address, and reports whether it has.
+// Its one link is there, so what comes from afar passes that host, or the gateway that both use.
+func (pl *placer) sketchBeside(own netip.Addr) bool {
+	neighbour, subnet := neighbourOf(pl.others, own)
+	_, isPlaced := pl.clues.subnetOf(own)
+	standsAlone := pl.Owner != "" && pl.In != "" // as it does for a question about all that comes in by an interface
+	if neighbour == nil || isPlaced || standsAlone || pl.clues.isRouter() {
+		return false
+	}
+	name, candidates := cmp.Or(pl.In, pl.Out), []string(nil)
+	if dev := soleLease(pl.host); name == "" && dev != nil {
+		name = dev.Name
+	} else if name == "" {
+		name, candidates = "to "+subnet.String(), pl.candidates(false)
+	}
+	why := fmt.Sprintf("%s is taken to be on %s's subnet %s, and to reach other machines as that does or by way of it.",
+		pl.host.Name, neighbour.Name, subnet)
+	at := model.Inferred.Because("subnet", why)
+	pl.linkSubnets()
+	pl.link(subnet, name, candidates, at)
+	implied.AddAddress(pl.host, pl.host.Interface(name), model.Address{Prefix: netip.PrefixFrom(own, subnet.Bits())})
+	rest := model.NextHop{Device: name}
+	for _, r := range neighbour.Routes {
+		isRoute := r.Type == model.Unicast && r.Table == model.MainTable && len(r.NextHops) > 0 && model.FamilyOf(r.Dst.Addr()) == pl.family
+		if !isRoute || r.Dst == subnet || r.Dst.Addr().IsLinkLocalUnicast() || ifname.ForGuests(r.NextHops[0].Device) {
+			continue
+		}
+		hop := model.NextHop{Device: name, Via: r.NextHops[0].Via}
+		if card := neighbour.Interface(r.NextHops[0].Device); card == nil || !card.Has(addressIn(neighbour, subnet)) {
+			hop.Via = addressIn(neighbour, subnet)
+			rest = hop
+		}
+		pl.addRoute(r.Dst, hop, at)
+	}
+	if !slices.ContainsFunc(pl.host.Routes, func(r *model.Route) bool { return r.Dst == model.Everywhere(pl.family) }) {
+		pl.addRoute(model.Everywhere(pl.family), rest, at)
+	}
+	return true
 }
 
 // joinSubnet gives the host an end's address, on the subnet of another host's card if that holds it, so that the two share a link.

@@ -22,7 +22,10 @@ func (pl *placer) giveAddresses(role string) {
 		own = pl.From
 	}
 	sketched := !pl.hasRoutes()
-	if sketched {
+	if sketched && role != Router && pl.sketchBeside(own) {
+		pl.addStandInAddresses()
+		return
+	} else if sketched {
 		pl.sketch(role)
 	} else if lacksDefault(h, pl.family) {
 		why := h.Name + "'s routes were pasted only in part, so it is taken to have a default route too."
@@ -107,10 +110,7 @@ func describe(dev *model.Interface) string {
 // sketch draws the links and routes of a host of which only the rules are known.
 func (pl *placer) sketch(role string) {
 	h, c := pl.host, pl.clues
-	for _, s := range c.subnets {
-		why := fmt.Sprintf("%s is taken to lie behind %s, as the rule at %s suggests.", s.prefix, s.device, s.at)
-		pl.link(s.prefix, s.device, nil, model.Inferred.Because("subnet", why))
-	}
+	pl.linkSubnets()
 	if h.Shown.Has(model.ShownDefault4.Of(pl.family)) && role == Source && wiring.IsPublic(pl.To) {
 		pl.link(usualSubnet(spares[pl.family].Addr()), "to its neighbours", pl.candidates(false), model.Span{})
 		return // it has no default route, or hasRoutes would hold
@@ -138,6 +138,13 @@ func (pl *placer) sketch(role string) {
 		if p := netip.MustParsePrefix(private); model.FamilyOf(p.Addr()) == pl.family {
 			pl.link(p, others, pl.candidates(true), model.Span{})
 		}
+	}
+}
+
+func (pl *placer) linkSubnets() {
+	for _, s := range pl.clues.subnets {
+		why := fmt.Sprintf("%s is taken to lie behind %s, as the rule at %s suggests.", s.prefix, s.device, s.at)
+		pl.link(s.prefix, s.device, nil, model.Inferred.Because("subnet", why))
 	}
 }
 
