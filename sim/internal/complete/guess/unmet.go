@@ -23,7 +23,7 @@ func Unmet(hosts []*model.Host, f model.Family, steps []*trace.Step) (all []mode
 	var bypassed, unplaced []string
 	onPath := false
 	for _, h := range hosts {
-		onPath = onPath || passed[h.Name]
+		onPath = onPath || passed[h.Name] || slices.ContainsFunc(steps, func(s *trace.Step) bool { return s.DeadLink(h) != nil })
 		tables := slices.DeleteFunc(slices.Clone(h.Tables), func(table *model.Table) bool {
 			return met[h.Name+" "+table.Name] || !couldStop(table, f)
 		})

@@ -65,7 +65,11 @@ func (s *Topology) attachSender(f Ends) error {
 	if f.In == "" && called >= 0 && splitDefault {
 		s.places[f.From] = uplinks[called : called+1]
 	}
-	if f.In == "" && len(sites)+len(uplinks) > 0 {
+	// A link that is down has no route, but its neighbours are on it all the same.
+	joinsEnds := func(a model.Address) bool { return a.Prefix.Addr() == f.To && a.Subnet().Contains(f.From) }
+	isCutOff := len(sites) == 0 &&
+		slices.ContainsFunc(s.Links, func(l *Link) bool { return l.Down && slices.ContainsFunc(l.Addrs, joinsEnds) })
+	if f.In == "" && len(sites)+len(uplinks) > 0 && !isCutOff {
 		return nil
 	}
 	named := func(l *Link) bool { return l.Name == f.In || f.In == "" && l.Has(f.To) }
@@ -87,7 +91,8 @@ func (s *Topology) attachSender(f Ends) error {
 			}
 		}
 	}
-	if i := slices.IndexFunc(s.Links, func(l *Link) bool { return named(l) && l.NoCarrier && l.Kind != model.BridgeLink }); i >= 0 {
+	isDead := func(l *Link) bool { return named(l) && (l.Down || l.NoCarrier && l.Kind != model.BridgeLink) }
+	if i := slices.IndexFunc(s.Links, isDead); i >= 0 {
 		s.places[f.From] = []Site{{Egress: s.Links[i], End: s.Links[i], Route: &model.Route{}}}
 		return nil
 	}

@@ -92,7 +92,10 @@ func (t *tracedFlow) caveats() []api.Caveat {
 			addOnce(&caveats, api.Caveat{Host: g.Host, Text: prose.Sentence(g.Doubt), Place: pastedAt(g.At)})
 		}
 	}
-	meetsPaste := slices.ContainsFunc(t.allSteps(), func(s *trace.Step) bool { return !s.Host.Undumped || s.Table != nil })
+	meetsPaste := slices.ContainsFunc(t.allSteps(), func(s *trace.Step) bool {
+		isCutOff := func(h *model.Host) bool { return s.DeadLink(h) != nil }
+		return !s.Host.Undumped || s.Table != nil || slices.ContainsFunc(t.world.Hosts, isCutOff)
+	})
 	if !meetsPaste && !t.traced.Exhausted {
 		caveats = append(caveats, api.Caveat{Text: "The flow passes none of the pasted hosts, so the paste has no say in it."})
 	}

@@ -59,7 +59,7 @@ func (n *Narrator) Stop(s *trace.Step) string {
 	case trace.NoListener:
 		return noListener(s)
 	case trace.NoNeighbour:
-		return noNeighbour(s)
+		return n.noNeighbour(s)
 	case trace.LostAtGateway:
 		return lostAtGateway(s)
 	case trace.TooBig:
@@ -255,11 +255,16 @@ func noListener(s *trace.Step) string {
 	return text
 }
 
-func noNeighbour(s *trace.Step) string {
+func (n *Narrator) noNeighbour(s *trace.Step) string {
 	text := fmt.Sprintf("%s routes %s out of %s%s, where nobody answers for %s", s.Host.Name, Noun(&s.Packet), Device(s.Out),
 		tool.Cite(s.At), s.Addr)
 	if s.Out.NoCarrier {
-		text += ", as " + Device(s.Out) + " has no carrier"
+		return text + ", as " + Device(s.Out) + " has no carrier"
+	}
+	for _, h := range n.Glossary.World.Hosts {
+		if dev := s.DeadLink(h); dev != nil {
+			return text + ", as " + h.Name + "'s " + dev.Name + " is down" + tool.Cite(dev.At)
+		}
 	}
 	return text
 }

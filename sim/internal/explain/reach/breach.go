@@ -24,6 +24,7 @@ func (n *Network) Breaches(scope api.Scope, expect api.Verdict) (Breaches, error
 	var found Breaches
 	q := newInquiry(scope, nil, n)
 	q.atLikelyAddresses = expect != api.Blocked // a rule against addresses that it cannot have breaks nothing
+	q.asAnyUser = expect == api.Blocked
 	if err := q.layOut(); err != nil {
 		return found, err
 	}

@@ -2,14 +2,12 @@ package reach
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/choice"
 	"github.com/whydrop/whydrop/sim/internal/complete"
-	"github.com/whydrop/whydrop/sim/internal/complete/wiring"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/simulate/fabric"
@@ -37,8 +35,8 @@ type cell struct {
 // flow returns one of a cell's flows, from a source port of the kernel's choice.
 func (q *inquiry) flow(c *cell, src, dst netip.Addr, port uint16) api.Flow {
 	f := api.Flow{
-		Proto: c.proto, From: c.from.name, To: c.to.name, User: q.scope.User, Self: q.scope.Self,
-		In: cmp.Or(c.from.device, q.scope.In), Out: cmp.Or(c.to.device, q.scope.Out),
+		Proto: c.proto, From: c.from.name, To: c.to.name, User: cmp.Or(c.from.user, q.scope.User), Self: q.scope.Self,
+		In: cmp.Or(c.from.device, c.from.seat, q.scope.In), Out: cmp.Or(c.to.device, q.scope.Out),
 	}
 	if c.tie == toItself {
 		f.From = dst.String()
@@ -54,6 +52,7 @@ func (q *inquiry) flow(c *cell, src, dst netip.Addr, port uint16) api.Flow {
 		f.To = dst.String()
 	}
 	switch isOneOfSeveral := q.hasSeveralHosts(); {
+	case c.to.self && c.to.inner.has(dst):
 	case c.to.self && isOneOfSeveral:
 		f.Self = c.to.host + "=" + dst.String()
 	case c.to.self:
@@ -142,48 +141,6 @@ func (q *inquiry) toNodePorts(c *cell) (flows flowset.Set) {
 	return flows
 }
 
-// between returns the addresses of a route in one family.
-func (q *inquiry) between(a *fabric.Atlas, r route) flowset.Set {
-	// Most made-up addresses are of IPv4 alone, and a name calls a name in IPv4.
-	if inAnyFamily := r.to.name == "" || (r.to.container || r.to.dualStack) && r.from.name == ""; !inAnyFamily && a.Family != model.IPv4 {
-		return flowset.None
-	}
-	of := func(e *end, f flowset.Field) flowset.Set {
-		if e.name != "" {
-			return a.Exactly(f, model.Value{})
-		}
-		// A trace reads an IPv4-mapped address as one of IPv4.
-		mapped := addresses{}.add(netip.MustParsePrefix("::ffff:0:0/96"))
-		return a.Drop(e.addrs.flows(a.Store, f), mapped.join(e.except).flows(a.Store, f))
-	}
-	flows := a.Keep(of(r.from, flowset.Src), a.Or(of(r.to, flowset.Dst), q.perhapsOwn(a, r.to)))
-	if q.scope.From == "" && r.from.name == "" && r.to.host != "" {
-		// What a host sends to itself does not come from a network.
-		own := addresses{}.join(r.to.addrs).addEach(q.sides[0].allAddresses(r.to.host)...)
-		flows = a.Drop(flows, own.flows(a.Store, flowset.Src))
-	}
-	if r.to.self && r.from.name == "" {
-		flows = a.Drop(flows, standIns.flows(a.Store, flowset.Src))
-	}
-	if q.scope.To == "" && r.from.label == model.Internet && !r.to.self {
-		flows = a.Drop(flows, q.sides[0].inward(r.to.host).flows(a.Store, flowset.Dst))
-	}
-	return flows
-}
-
-// perhapsOwn returns the flows to those of a callee's mayOwn that a host can have.
-func (q *inquiry) perhapsOwn(a *fabric.Atlas, to *end) flowset.Set {
-	if len(to.mayOwn[a.Family]) == 0 || q.atLikelyAddresses || q.scope.Self != "" {
-		return flowset.None
-	}
-	others := addresses{}.join(to.except)
-	for _, s := range q.sides {
-		others.join(s.guestsOf(s.host(to.host), a.Family)).add(slices.Collect(maps.Keys(s.Fabric.World.MadeUp))...)
-	}
-	possible := a.Drop(public().join(private()).flows(a.Store, flowset.Dst), others.flows(a.Store, flowset.Dst))
-	return a.Keep(to.mayOwn.flows(a.Store, flowset.Dst), possible)
-}
-
 func (q *inquiry) hasManySenders(c *cell) bool {
 	return q.scope.From != "" && size(c.from.addrs[c.Family]) > 1
 }
@@ -214,17 +171,4 @@ func (q *inquiry) unreal(c *cell) (flows flowset.Set) {
 		flows = c.Or(flows, c.Keep(own.flows(c.Store, flowset.Src), own.flows(c.Store, flowset.Dst)))
 	}
 	return c.Or(flows, q.sides[0].madeUpAddresses().flows(c.Store, flowset.Src))
-}
-
-// inward returns a host's private addresses that are on no uplink. Nothing on the Internet leads to them.
-func (n *Network) inward(host string) addresses {
-	inner := addresses{}
-	for _, addr := range n.allAddresses(host) {
-		uplinks := n.Fabric.Wiring.UplinksFor(addr)
-		isOuter := slices.ContainsFunc(uplinks, func(up wiring.Site) bool { return up.Egress.Has(addr) })
-		if wiring.IsPrivate(addr) && len(uplinks) > 0 && !isOuter {
-			inner.addEach(addr)
-		}
-	}
-	return inner
 }

@@ -40,6 +40,12 @@ type end struct {
 	beyond bool
 	// guests marks the network of a host's own containers or virtual machines.
 	guests bool
+	// seat is the interface that senders are on, where the routes may not tell. User is the one that a host sends as.
+	seat, user string
+	// inner are a host's addresses on its guests' bridges, which only those call.
+	inner addresses
+	// rare marks an end whose flows get rows only if no others show the same.
+	rare bool
 	// uplink marks the device on which the host masquerades.
 	uplink bool
 }
@@ -68,6 +74,7 @@ func merge(list []*end, more ...*end) []*end {
 		} else if e.name == "" {
 			list[i].addrs.join(e.addrs)
 			list[i].mayOwn.join(e.mayOwn)
+			list[i].inner.join(e.inner)
 		} else {
 			list[i].dualStack = list[i].dualStack || e.dualStack
 		}
@@ -96,7 +103,15 @@ func (n *Network) isShown(a model.Address) bool {
 
 // ownAddresses returns those of a host, less the ones by which it serves its guests, unless it has no others.
 func (n *Network) ownAddresses(h *model.Host) addresses {
-	own, forGuests := addresses{}, addresses{}
+	own, forGuests := n.shownAddresses(h)
+	if len(own) == 0 && !n.lacksAddress(h, model.IPv4) {
+		return forGuests
+	}
+	return own
+}
+
+func (n *Network) shownAddresses(h *model.Host) (own, forGuests addresses) {
+	own, forGuests = addresses{}, addresses{}
 	for _, dev := range h.Interfaces {
 		for _, a := range dev.Addrs {
 			switch {
@@ -108,10 +123,7 @@ func (n *Network) ownAddresses(h *model.Host) addresses {
 			}
 		}
 	}
-	if len(own) == 0 && !n.lacksAddress(h, model.IPv4) {
-		return forGuests
-	}
-	return own
+	return own, forGuests
 }
 
 // lacksAddress reports whether a host is to be judged by interface in a family: it has rules, and the paste shows no address.
@@ -162,6 +174,12 @@ func (n *Network) callees(h *model.Host) (ends []*end) {
 	}
 	if len(guessed) > 0 {
 		ends = append(ends, &end{label: h.Name, host: h.Name, addrs: guessed, self: true, mayOwn: mayOwn})
+	}
+	_, inner := n.shownAddresses(h)
+	for _, e := range ends {
+		if e.name == "" {
+			e.inner, inner = inner, addresses{}
+		}
 	}
 	return ends
 }

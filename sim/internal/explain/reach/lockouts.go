@@ -19,12 +19,21 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 	var order []loss
 	losers := map[loss][]string{}
 	for _, c := range changes {
-		fromInside := (c.from.name != "" || c.from.guests) && q.scope.From == ""
+		// A host may be the one that others are reached by way of.
+		isJumpHost := c.from.user == "" && q.isPasted(c.from.name) && c.from.name != c.to.host
+		fromInside := (c.from.name != "" && !isJumpHost || c.from.guests) && q.scope.From == ""
 		toNetwork := c.to.host == "" && q.sides[0].host(c.to.name) == nil && q.scope.To == ""
-		if c.proto != "tcp" || fromInside || toNetwork {
+		if c.proto != "tcp" || fromInside || c.to.rare && !c.to.self {
 			continue
 		}
 		callee := c.to.label + inFamily(c.Family == model.IPv6)
+		if toNetwork { // one that shows no address may be there
+			i := slices.IndexFunc(c.shifts.list, func(s shift) bool { return q.isPasted(s.Was.Server) && s.Was.Target == "" })
+			if i < 0 || c.shifts.list[i].Was.Server == c.from.name || c.to.device != "" {
+				continue
+			}
+			callee = c.shifts.list[i].Was.Server + inFamily(c.Family == model.IPv6)
+		}
 		for _, l := range []loss{{callee, "closes"}, {callee, "diverts"}, {callee, "may close"}} {
 			lost := func(s *shift) bool {
 				switch l.verb {
@@ -48,12 +57,17 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 			if losers[l] == nil {
 				order = append(order, l)
 			}
-			if who := q.writer(c.cell, c.Drop(c.before, q.unreal(c.cell))).label(b).Who; !slices.Contains(losers[l], who) {
-				losers[l] = append(losers[l], who)
+			// Two origins may have the same senders.
+			who := q.writer(c.cell, c.Drop(c.before, q.unreal(c.cell))).label(b).Who
+			if !slices.ContainsFunc(losers[l], func(old string) bool { return lists(old, who) }) {
+				losers[l] = append(slices.DeleteFunc(losers[l], func(old string) bool { return lists(who, old) }), who)
 			}
 		}
 	}
 	for _, l := range order {
+		if slices.ContainsFunc(losers[l], func(who string) bool { return !q.isPasted(who) }) {
+			losers[l] = slices.DeleteFunc(losers[l], q.isPasted) // the networks hold them
+		}
 		if len(losers[l]) > 1 { // few hosts have any such sender
 			losers[l] = slices.DeleteFunc(losers[l], func(who string) bool { return who == otherPrivate })
 		}
@@ -64,4 +78,13 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 		sentences = append(sentences, fmt.Sprintf(text, l.verb, l.callee, prose.Few(losers[l], "and")))
 	}
 	return sentences
+}
+
+func (q *inquiry) isPasted(name string) bool {
+	h := q.sides[0].host(name)
+	return name != "" && h != nil && h.StandIn.Source == nil && h.Within == ""
+}
+
+func lists(senders, one string) bool {
+	return senders == one || !strings.Contains(senders, "all but") && slices.Contains(strings.Split(senders, " and "), one)
 }

@@ -7,6 +7,7 @@ package reach
 import (
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/whydrop/whydrop/sim/internal/api"
 	"github.com/whydrop/whydrop/sim/internal/flowset"
@@ -60,8 +61,11 @@ type inquiry struct {
 	everywhere bool
 	// atLikelyAddresses says that a host which shows none is not called at every one that its rules single out.
 	atLikelyAddresses bool
+	asAnyUser         bool // a host that sends
 	cutShort          bool // a bound was reached, which the omits name
 	attachments       []attachment
+	movedNetworks     func() []attachment
+	routedNetworks    func() []netip.Prefix
 	pools             addresses
 	omits             []string
 	sampled           map[string]bool // some callees
@@ -94,6 +98,7 @@ func newInquiry(scope api.Scope, progress api.Progress, networks ...*Network) *i
 		scope: scope, progress: progress, sampled: map[string]bool{}, sets: map[namedSetsKey][]namedSet{},
 		atlases: map[model.Family]*fabric.Atlas{}, classes: map[model.Family][2]flowset.Map{},
 	}
+	q.movedNetworks, q.routedNetworks = sync.OnceValue(q.moved), sync.OnceValue(q.routedPublic)
 	for _, f := range families {
 		q.atlases[f] = fabric.NewAtlas(f)
 	}

@@ -30,10 +30,8 @@ func (q *inquiry) attached() []attachment {
 		for _, h := range s.pastedHosts() {
 			own, lacks := s.allAddresses(h.Name), map[bool]bool{true: s.lacksAddress(h, model.IPv4), false: s.lacksAddress(h, model.IPv6)}
 			for _, r := range h.Routes {
-				direct := r.Type == model.Unicast && len(r.NextHops) == 1 && !r.NextHops[0].Via.IsValid()
-				isNetwork := r.Dst.Bits() >= 8 && isSubnet(r.Dst) && r.Dst.Addr().IsGlobalUnicast()
-				isReal := isNetwork && s.Fabric.World.MadeUp[r.Dst] == "" && !lacks[r.Dst.Addr().Is4()]
-				if direct && isReal && !seen[r.Dst] {
+				isReal := s.Fabric.World.MadeUp[r.Dst] == "" && !lacks[r.Dst.Addr().Is4()]
+				if leadsToNetwork(r) && isDirect(r) && isReal && !seen[r.Dst] {
 					all, seen[r.Dst] = append(all, attachment{r.Dst, r.NextHops[0].Device, own}), true
 				}
 			}
@@ -42,6 +40,16 @@ func (q *inquiry) attached() []attachment {
 	slices.SortStableFunc(all, func(a, b attachment) int { return guestsLast(a.device) - guestsLast(b.device) })
 	q.attachments = all
 	return all
+}
+
+func leadsToNetwork(r *model.Route) bool {
+	const widest = 8 // a VPN's halves of the default route say nothing of where an address is
+	return r.Type == model.Unicast && len(r.NextHops) > 0 && r.Dst.Bits() >= widest && r.Dst.Addr().IsGlobalUnicast()
+}
+
+// isDirect reports whether a route is that of a subnet on a link.
+func isDirect(r *model.Route) bool {
+	return len(r.NextHops) == 1 && !r.NextHops[0].Via.IsValid() && isSubnet(r.Dst)
 }
 
 // routers returns the addresses of the hosts that have an attached network.
@@ -65,7 +73,12 @@ const otherPrivate = "other private networks"
 
 // networks returns the Internet, the attached networks, and if the inquiry looks everywhere, the other private ones. They do not overlap.
 func (q *inquiry) networks() []*end {
-	all := q.attached()
+	all, seats := slices.Clone(q.attached()), map[netip.Prefix]string{}
+	for _, a := range q.movedNetworks() {
+		if seats[a.subnet] = a.device; !slices.ContainsFunc(all, func(old attachment) bool { return old.subnet == a.subnet }) {
+			all = append(all, a)
+		}
+	}
 	internet := &end{label: model.Internet, addrs: public(), except: q.serviceAddresses()}
 	ends := []*end{internet}
 	for _, a := range all {
@@ -76,7 +89,7 @@ func (q *inquiry) networks() []*end {
 	}
 	for _, a := range limited(q, all, mostNetworks, "attached networks") {
 		e := &end{label: fmt.Sprintf("%s (%s)", a.subnet, a.device), addrs: addresses{}.add(a.subnet), except: addresses{}}
-		if e.guests = ifname.ForGuests(a.device); e.guests {
+		if e.seat, e.guests = seats[a.subnet], ifname.ForGuests(a.device); e.guests {
 			e.except.addEach(a.gateway...)
 		}
 		for _, inner := range all {
@@ -88,6 +101,11 @@ func (q *inquiry) networks() []*end {
 			e.except.addEach(whole.Min.Addr(model.IPv4), whole.Max.Addr(model.IPv4))
 		}
 		ends = append(ends, e)
+	}
+	if q.everywhere && q.routedNetworks() != nil {
+		routed := addresses{}.add(q.routedNetworks()...)
+		ends = append(ends, &end{label: "routed public networks", addrs: routed, except: addresses{}.join(internet.except)})
+		internet.except.join(routed)
 	}
 	// A VPC's ranges are on no link of an instance with no dump.
 	if q.everywhere || slices.ContainsFunc(q.sides[0].pastedHosts(), cloud.IsInstance) {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/whydrop/whydrop/sim/internal/complete"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/tool/cloud"
 )
@@ -61,7 +60,11 @@ func (q *inquiry) obviousCallees(from *end) []*end {
 	if from.name == "" && (!q.everywhere || slices.ContainsFunc(q.sides[0].Fabric.Hosts, cloud.IsAnyMember)) {
 		return ends
 	}
-	for _, e := range q.networks() {
+	networks := q.networks()
+	if q.everywhere {
+		networks = append(networks, linkLocal())
+	}
+	for _, e := range networks {
 		if e.label == model.Internet && from.label == model.Internet {
 			continue
 		}
@@ -98,89 +101,13 @@ func (q *inquiry) sourcePools() addresses {
 	return q.pools
 }
 
-// unnamed stands for a second interface that no rule names.
-const unnamed = "other0"
-
-// throughHosts returns the routes from each interface to each, for a host that is known by its rules alone.
-func (q *inquiry) throughHosts(from *end) (routes []route) {
-	for _, callee := range q.hostCallees() {
-		if h := q.sides[0].host(callee.host); !callee.self || from.name != "" || h != nil && cloud.IsInstance(h) {
-			continue
-		}
-		own := addresses{}.addEach(q.sides[0].allAddresses(callee.host)...)
-		takesAnyAddress := hasProvisionalUplink(q.sides[0].host(callee.host))
-		for _, in := range q.waysIn(from, callee.host) {
-			in.except = addresses{}.join(in.except).join(own).join(callee.addrs)
-			outs := q.interfaces(callee.host, q.scope.Out)
-			if in.device == model.AnotherInterface && q.scope.Out == "" {
-				second := q.interfaces(callee.host, unnamed)[0]
-				second.label, outs = "another interface", append(outs, second)
-			}
-			for _, out := range outs {
-				if out.except.join(callee.addrs).join(own).join(q.sourcePools()); out.device == model.AnotherInterface && in.device == out.device {
-					continue
-				}
-				if out.past, out.beyond = callee.host, takesAnyAddress; out.label != outside {
-					out.label = "behind " + out.label
-				}
-				if q.hasSeveralHosts() {
-					out.label += " of " + callee.host
-				}
-				if takesAnyAddress {
-					q.keepToRoutes(callee.host, out)
-				}
-				for _, f := range families {
-					if callee.addrs[f] == nil {
-						delete(out.addrs, f)
-					}
-				}
-				routes = append(routes, route{from: in, to: out})
-			}
-		}
-	}
-	return routes
-}
-
-// hasProvisionalUplink reports whether a host, which may be nil, takes any address that is called there for its own.
-func hasProvisionalUplink(h *model.Host) bool {
-	return h != nil && slices.ContainsFunc(h.Interfaces, func(dev *model.Interface) bool { return dev.Provisional })
-}
-
-// keepToRoutes narrows a way out of a host that has IPv4 routes, though its uplink's address is made up, to what they lead there.
-func (q *inquiry) keepToRoutes(host string, out *end) {
-	const widest = 8 // a VPN's halves of the default route are as good as that
-	own, others, isDefault := addresses{}, addresses{}, false
-	for _, s := range q.sides {
-		for _, r := range s.routesOf(host) {
-			if r.Type != model.Unicast || !r.Dst.Addr().Is4() || len(r.NextHops) == 0 {
-				continue
-			}
-			switch name := r.NextHops[0].Device; {
-			case r.Dst.Bits() < widest:
-				isDefault = isDefault || name == out.device || name == complete.UnnamedUplink && s.host(host).Interface(out.device) == nil
-			case name == out.device:
-				own.add(r.Dst)
-			default:
-				others.add(r.Dst)
-			}
-		}
-	}
-	switch {
-	case out.guests:
-	case isDefault && len(own) == 0:
-		out.except.join(others)
-	case !isDefault:
-		out.addrs[model.IPv4] = own[model.IPv4]
-	}
-}
-
 // fromHosts returns the routes of what hosts send: to the networks, to each other and to themselves.
 func (q *inquiry) fromHosts() (routes []route) {
-	loopback := &end{label: "localhost", addrs: known("127.0.0.1", "::1")}
 	for _, h := range limited(q, q.sides[0].pastedHosts(), mostHosts, "hosts") {
-		from := &end{label: h.Name, name: h.Name}
-		for _, to := range append(q.obviousCallees(from), loopback) {
-			routes = append(routes, route{from: from, to: to})
+		for _, from := range append([]*end{{label: h.Name, name: h.Name}}, q.asUsers(h.Name)...) {
+			for _, to := range append(q.obviousCallees(from), loopbacks()...) {
+				routes = append(routes, route{from: from, to: to})
+			}
 		}
 	}
 	return routes

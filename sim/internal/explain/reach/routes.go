@@ -37,7 +37,7 @@ func (q *inquiry) routes() (routes []route, err error) {
 	case q.scope.Out != "" && through != nil: // what calls the host leaves by no interface
 		return through, nil
 	case q.namesNoEnd() && q.everywhere:
-		return slices.Concat(routes, q.amongWorkloads(), through, q.fromHosts(), q.withWorkloads()), nil
+		return slices.Concat(routes, q.amongWorkloads(), through, q.fromHosts(), q.withWorkloads(), q.onLinks()), nil
 	case q.namesNoEnd():
 		return append(routes, q.amongWorkloads()...), nil
 	}
@@ -60,7 +60,9 @@ func (q *inquiry) origins() ([]*end, error) {
 		if err := q.checkSender(name); err != nil {
 			return nil, err
 		}
-		ends = merge(ends, &end{label: name, name: name})
+		if ends = merge(ends, &end{label: name, name: name}); q.asAnyUser {
+			ends = append(ends, q.asUsers(name)...)
+		}
 	}
 	if len(addrs) > 0 {
 		ends = append(ends, &end{label: labelOfSet(q.scope.From, names), addrs: addrs})
@@ -127,6 +129,9 @@ func (q *inquiry) waysTo(from, to *end) (routes []route) {
 	switch isUplink := to.name != "" && to.host != ""; {
 	case (isUplink || to.ports != nil) && from == anyone:
 		origins = slices.DeleteFunc(q.networks(), func(e *end) bool { return e.label != model.Internet && e.label != otherPrivate })
+		if isUplink && q.everywhere {
+			routes = q.toLease(to.host)
+		}
 	case isUplink && !from.addrs.meet(public()):
 	case to.self && from.name == "":
 		origins = q.waysIn(from, to.host)

@@ -68,7 +68,7 @@ func (w *writer) format(values []model.Range, f flowset.Field) []string {
 func (w *writer) region(b flowset.Box) api.Flows {
 	return api.Flows{
 		Proto: w.proto, From: w.list(b, flowset.Src), SourcePorts: w.list(b, flowset.SrcPort), To: w.list(b, flowset.Dst),
-		Ports: w.list(b, flowset.DstPort), In: w.from.device, Out: w.to.device, Example: w.example(b).String(),
+		Ports: w.list(b, flowset.DstPort), In: cmp.Or(w.from.device, w.from.seat), Out: w.to.device, Example: w.example(b).String(),
 	}
 }
 
@@ -112,7 +112,9 @@ func (w *writer) labelBy(b flowset.Box, example api.Flow) api.Label {
 		Origin: w.from.label, Callee: w.to.label, IPv6: w.Family == model.IPv6, Proto: w.proto, Ports: w.list(b, flowset.DstPort),
 		From: w.from.name, To: w.to.name, Example: w.plainly(example).String(),
 	}
-	if l.From == "" {
+	if w.from.user != "" {
+		l.From = l.Origin
+	} else if l.From == "" {
 		l.From = w.describe(b, flowset.Src)
 	}
 	if l.To == "" {

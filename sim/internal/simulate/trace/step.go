@@ -150,3 +150,11 @@ func (l *Log) appendBackward(steps []*Step, skip func(*Log) *Log) []*Step {
 
 // Last returns the latest step of a log that With made.
 func (l *Log) Last() *Step { return &l.step }
+
+// DeadLink returns the link of a host that has the address which nobody answered for at this step, if it is down or has no carrier.
+func (s *Step) DeadLink(h *model.Host) *model.Interface {
+	if dev := h.Owner(s.Addr); s.Cause == NoNeighbour && dev != nil && (dev.Down || dev.NoCarrier) {
+		return dev
+	}
+	return nil
+}
