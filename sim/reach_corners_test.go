@@ -82,10 +82,7 @@ func TestWhatMustBeBlockedIsSoForEveryUser(t *testing.T) {
 
 func TestAJumpHostThatLosesSSHIsALockOut(t *testing.T) {
 	n := read(t, officeRouter, sshOnly)
-	after, err := n.Apply(sim.Edit{Host: "b", Command: "iptables -I INPUT -s 192.168.1.1 -j DROP"})
-	require.NoError(t, err)
-	d, err := n.Diff(after, sim.Scope{}, nil)
-	require.NoError(t, err)
+	d := diffOn(t, n, "b", "iptables -I INPUT -s 192.168.1.1 -j DROP")
 	assert.Contains(t, d.Lockouts, "This closes SSH on b to 192.168.1.1.")
 }
 

@@ -30,6 +30,15 @@ func statusOf(t *testing.T, n *sim.Network, lines ...string) sim.Status {
 	return checked.Status
 }
 
+func diffOn(t *testing.T, n *sim.Network, host, command string) *sim.Diff {
+	t.Helper()
+	after, err := n.Apply(sim.Edit{Host: host, Command: command})
+	require.NoError(t, err)
+	d, err := n.Diff(after, sim.Scope{}, nil)
+	require.NoError(t, err)
+	return d
+}
+
 func TestContainersDoNotHideIPv6(t *testing.T) {
 	const text = "$ ufw status verbose\nStatus: active\nDefault: deny (incoming), allow (outgoing), deny (routed)\n\n" +
 		"To   Action   From\n--   ------   ----\n22/tcp (v6)   ALLOW IN   Anywhere (v6)\n" +
@@ -159,10 +168,7 @@ func TestEachOfSeveralHostsWithoutAddressesIsLookedAt(t *testing.T) {
 			"iptables -I OUTPUT -p udp --dport 25 -j DROP":  "closes udp 25 from " + host + " to ",
 			"iptables -D FORWARD 1":                         "opens everything from [^;]* to behind tun0 of " + host,
 		} {
-			after, err := n.Apply(sim.Edit{Host: host, Command: command})
-			require.NoError(t, err)
-			d, err := n.Diff(after, sim.Scope{}, nil)
-			require.NoError(t, err)
+			d := diffOn(t, n, host, command)
 			assert.Regexp(t, "^The change "+want, d.Summary)
 		}
 	}
@@ -194,10 +200,7 @@ const twoLANs = "$ ip addr\n2: eth0: <UP,LOWER_UP> mtu 1500\n    inet 10.1.0.1/2
 
 func TestAHostWithoutAddressesDoesNotHideWhatAnotherForwards(t *testing.T) {
 	n := read(t, with(filter("ACCEPT"), "FORWARD DROP", "FORWARD ACCEPT")+twoLANs, sshOnly)
-	after, err := n.Apply(sim.Edit{Host: "a", Command: "iptables -A FORWARD -i eth0 -o eth1 -p tcp --dport 22 -j DROP"})
-	require.NoError(t, err)
-	d, err := n.Diff(after, sim.Scope{}, nil)
-	require.NoError(t, err)
+	d := diffOn(t, n, "a", "iptables -A FORWARD -i eth0 -o eth1 -p tcp --dport 22 -j DROP")
 	assert.Contains(t, d.Summary, "tcp 22 from 10.1.0.0/24 (eth0) to 10.2.0.0/24 (eth1)")
 }
 

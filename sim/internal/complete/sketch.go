@@ -25,7 +25,8 @@ func (pl *placer) giveAddresses(role string) {
 	if sketched && role != Router && pl.sketchBeside(own) {
 		pl.addStandInAddresses()
 		return
-	} else if sketched {
+	}
+	if sketched {
 		pl.sketch(role)
 	} else if lacksDefault(h, pl.family) {
 		why := h.Name + "'s routes were pasted only in part, so it is taken to have a default route too."

@@ -13,52 +13,40 @@ import (
 
 const sshPort = 22
 
+// losses are the ways in which SSH may go, each as a sentence about a callee and some senders.
+var losses = []struct {
+	sentence string
+	befalls  func(*shift) bool
+}{
+	{"This closes SSH on %s to %s.", func(s *shift) bool {
+		return s.Before == api.Connected && s.After != api.Connected && s.Effect != api.MayChange
+	}},
+	{"This diverts SSH on %s for %s: another server gets it.", func(s *shift) bool {
+		return s.Before == api.Connected && s.After == api.Connected && (s.Was.Server != s.Now.Server || s.Was.Target != s.Now.Target)
+	}},
+	{"This may close SSH on %s to %s.", func(s *shift) bool { return s.narrows || s.Before == api.Connected && s.Effect == api.MayChange }},
+}
+
 // lockouts says, for each callee, who could reach its SSH server and no longer can, or may not.
 func (q *inquiry) lockouts(changes []change) (sentences []string) {
-	type loss struct{ callee, verb string }
-	var order []loss
-	losers := map[loss][]string{}
+	type lockout struct{ sentence, callee string }
+	var order []lockout
+	losers := map[lockout][]string{}
 	for _, c := range changes {
-		// A host may be the one that others are reached by way of.
-		isJumpHost := c.from.user == "" && q.isPasted(c.from.name) && c.from.name != c.to.host
-		fromInside := (c.from.name != "" && !isJumpHost || c.from.guests) && q.scope.From == ""
-		toNetwork := c.to.host == "" && q.sides[0].host(c.to.name) == nil && q.scope.To == ""
-		if c.proto != "tcp" || fromInside || c.to.rare && !c.to.self {
+		callee, isServed := q.sshServerOf(c)
+		if callee == "" {
 			continue
 		}
-		callee := c.to.label + inFamily(c.Family == model.IPv6)
-		if toNetwork { // one that shows no address may be there
-			i := slices.IndexFunc(c.shifts.list, func(s shift) bool { return q.isPasted(s.Was.Server) && s.Was.Target == "" })
-			if i < 0 || c.shifts.list[i].Was.Server == c.from.name || c.to.device != "" {
+		for _, loss := range losses {
+			who, at := q.losersOf(c, func(s *shift) bool { return isServed(s) && loss.befalls(s) })
+			if who == "" {
 				continue
 			}
-			callee = c.shifts.list[i].Was.Server + inFamily(c.Family == model.IPv6)
-		}
-		for _, l := range []loss{{callee, "closes"}, {callee, "diverts"}, {callee, "may close"}} {
-			lost := func(s *shift) bool {
-				switch l.verb {
-				case "closes":
-					return s.Before == api.Connected && s.After != api.Connected && (s.After != api.Depends || s.Effect == api.Closes)
-				case "diverts":
-					return s.Before == api.Connected && s.After == api.Connected && (s.Was.Server != s.Now.Server || s.Was.Target != s.Now.Target)
-				}
-				return s.narrows || s.Before == api.Connected && s.Effect == api.MayChange
-			}
-			toSSHD := c.where(func(s *shift) bool { return lost(s) && strings.HasPrefix(s.Was.Listener, "sshd") })
-			flows := c.Or(toSSHD, c.Keep(c.where(lost), c.Exactly(flowset.DstPort, model.Number(sshPort))))
-			if flows = c.Keep(c.Drop(flows, q.unreal(c.cell)), c.Range(flowset.SrcPort, freePorts)); flows == flowset.None {
-				continue
-			}
-			b := c.Boxes(flows)[0]
-			b[flowset.Src] = c.Values(flows, flowset.Src)
-			if called := c.Values(flows, flowset.Dst); c.to.self && !holds(called, standIns[c.Family][0]) {
-				l.callee += " (at " + q.writer(c.cell, c.before).enumerate(c.Ranges(flowset.Dst, called), flowset.Dst) + ")"
-			}
+			l := lockout{loss.sentence, callee + inFamily(c.Family == model.IPv6) + at}
 			if losers[l] == nil {
 				order = append(order, l)
 			}
 			// Two origins may have the same senders.
-			who := q.writer(c.cell, c.Drop(c.before, q.unreal(c.cell))).label(b).Who
 			if !slices.ContainsFunc(losers[l], func(old string) bool { return lists(old, who) }) {
 				losers[l] = append(slices.DeleteFunc(losers[l], func(old string) bool { return lists(who, old) }), who)
 			}
@@ -71,13 +59,42 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 		if len(losers[l]) > 1 { // few hosts have any such sender
 			losers[l] = slices.DeleteFunc(losers[l], func(who string) bool { return who == otherPrivate })
 		}
-		text := "This %s SSH on %s to %s."
-		if l.verb == "diverts" {
-			text = "This %s SSH on %s for %s: another server gets it."
-		}
-		sentences = append(sentences, fmt.Sprintf(text, l.verb, l.callee, prose.Few(losers[l], "and")))
+		sentences = append(sentences, fmt.Sprintf(l.sentence, l.callee, prose.Few(losers[l], "and")))
 	}
 	return sentences
+}
+
+// sshServerOf returns the machine that an administrator may call by a change's flows, or "", and which of its shifts are of that.
+func (q *inquiry) sshServerOf(c change) (name string, isServed func(*shift) bool) {
+	isJumpHost := c.from.user == "" && q.isPasted(c.from.name) && c.from.name != c.to.host
+	fromInside := (c.from.name != "" && !isJumpHost || c.from.guests) && q.scope.From == ""
+	switch toNetwork := c.to.host == "" && q.sides[0].host(c.to.name) == nil && q.scope.To == ""; {
+	case c.proto != "tcp" || fromInside || c.to.rare && !c.to.self:
+		return "", nil
+	case !toNetwork:
+		return c.to.label, func(*shift) bool { return true }
+	}
+	for _, found := range c.shifts.list { // one that shows no address may be on that network
+		if name = found.Was.Server; q.isPasted(name) && found.Was.Target == "" && name != c.from.name && c.to.device == "" {
+			return name, func(s *shift) bool { return s.Was.Server == name }
+		}
+	}
+	return "", nil
+}
+
+// losersOf names the senders whose SSH has some shifts, if there are any, and the addresses if only some of a host's have them.
+func (q *inquiry) losersOf(c change, lost func(*shift) bool) (who, at string) {
+	toSSHD := c.where(func(s *shift) bool { return lost(s) && strings.HasPrefix(s.Was.Listener, "sshd") })
+	flows := c.Or(toSSHD, c.Keep(c.where(lost), c.Exactly(flowset.DstPort, model.Number(sshPort))))
+	if flows = c.Keep(c.Drop(flows, q.unreal(c.cell)), c.Range(flowset.SrcPort, freePorts)); flows == flowset.None {
+		return "", ""
+	}
+	w, b := q.writer(c.cell, c.Drop(c.before, q.unreal(c.cell))), c.Boxes(flows)[0]
+	b[flowset.Src] = c.Values(flows, flowset.Src)
+	if b[flowset.Dst] = c.Values(flows, flowset.Dst); c.to.self && !holds(b[flowset.Dst], standIns[c.Family][0]) {
+		at = " (at " + w.describe(b, flowset.Dst) + ")"
+	}
+	return w.label(b).Who, at
 }
 
 func (q *inquiry) isPasted(name string) bool {

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/whydrop/whydrop/sim/internal/complete"
@@ -17,43 +18,42 @@ func (q *inquiry) throughHosts(from *end) (routes []route) {
 		if h := q.sides[0].host(callee.host); !callee.self || from.name != "" || h != nil && cloud.IsInstance(h) {
 			continue
 		}
-		own := addresses{}.addEach(q.sides[0].allAddresses(callee.host)...)
-		takesAnyAddress := hasProvisionalUplink(q.sides[0].host(callee.host))
+		own := addresses{}.addEach(q.sides[0].allAddresses(callee.host)...).join(callee.addrs)
 		for _, in := range q.waysIn(from, callee.host) {
-			in.except = addresses{}.join(in.except).join(own).join(callee.addrs)
-			outs := q.interfaces(callee.host, q.scope.Out)
-			if in.device == model.AnotherInterface && q.scope.Out == "" {
-				second := q.interfaces(callee.host, unnamed)[0]
-				second.label, outs = "another interface", append(outs, second)
-			}
-			if in.guests && q.scope.Out == "" {
-				local := linkLocal()
-				local.device, local.past, local.beyond = model.AnotherInterface, callee.host, takesAnyAddress
-				routes = append(routes, route{from: in, to: local})
-			}
-			for _, out := range outs {
-				if out.except.join(callee.addrs).join(own).join(q.sourcePools()); out.device == model.AnotherInterface && in.device == out.device {
-					continue
-				}
-				if out.past, out.beyond = callee.host, takesAnyAddress; out.label != outside {
-					out.label = "behind " + out.label
-				}
-				if q.hasSeveralHosts() {
-					out.label += " of " + callee.host
-				}
-				if takesAnyAddress {
-					q.keepToRoutes(callee.host, out)
-				}
-				for _, f := range families {
-					if callee.addrs[f] == nil {
-						delete(out.addrs, f)
-					}
-				}
+			in.except = addresses{}.join(in.except).join(own)
+			for _, out := range q.waysOut(in, callee) {
+				out.except.join(own).join(q.sourcePools())
+				out.past, out.beyond = callee.host, hasProvisionalUplink(q.sides[0].host(callee.host))
+				maps.DeleteFunc(out.addrs, func(f model.Family, _ []model.Range) bool { return callee.addrs[f] == nil })
 				routes = append(routes, route{from: in, to: out})
 			}
 		}
 	}
 	return routes
+}
+
+// waysOut returns where a host that is known by its rules alone may forward what comes in by one interface.
+func (q *inquiry) waysOut(in, host *end) []*end {
+	outs := q.interfaces(host.host, q.scope.Out)
+	for _, out := range outs {
+		if out.device == model.AnotherInterface && in.device == out.device {
+			out.label, out.device = "another interface", unnamed
+		}
+		if out.label != outside {
+			out.label = "behind " + out.label
+		}
+		if q.hasSeveralHosts() {
+			out.label += " of " + host.host
+		}
+		if hasProvisionalUplink(q.sides[0].host(host.host)) {
+			q.keepToRoutes(host.host, out)
+		}
+	}
+	if in.guests && q.scope.Out == "" {
+		local := linkLocal()
+		local.device, outs = model.AnotherInterface, append(outs, local)
+	}
+	return outs
 }
 
 // hasProvisionalUplink reports whether a host, which may be nil, takes any address that is called there for its own.
