@@ -83,7 +83,7 @@ func TestWhatMustBeBlockedIsSoForEveryUser(t *testing.T) {
 func TestAJumpHostThatLosesSSHIsALockOut(t *testing.T) {
 	n := read(t, officeRouter, sshOnly)
 	d := diffOn(t, n, "b", "iptables -I INPUT -s 192.168.1.1 -j DROP")
-	assert.Contains(t, d.Lockouts, "This closes SSH on b to 192.168.1.1.")
+	assert.Contains(t, d.Lockouts, "This closes SSH on b to a.")
 }
 
 func TestANetworkCallsItsRoutersLeasedAddress(t *testing.T) {
@@ -91,4 +91,35 @@ func TestANetworkCallsItsRoutersLeasedAddress(t *testing.T) {
 		"    eth1: {addresses: [192.168.1.1/24]}\n"
 	d := diffAfter(t, read(t, sshOnly+netplan), sim.Scope{}, "iptables -I INPUT -i eth1 ! -d 192.168.1.1 -p tcp --dport 80 -j ACCEPT")
 	assert.Contains(t, d.Summary, "opens tcp 80 from 192.168.1.0/24 (eth1) to a")
+}
+
+func TestHostsWhoseBridgesHaveTheSameAddressesAreToldApart(t *testing.T) {
+	host := func(addr, port string) string {
+		return filter("DROP", established, "-i docker0 -p tcp --dport "+port+" -j ACCEPT") + "$ ip -br addr\neth0 UP " + addr +
+			"/24\ndocker0 UP 172.17.0.1/16\n"
+	}
+	n := read(t, host("10.0.0.11", "6379"), host("10.0.0.12", "5432"))
+	for _, o := range reach(t, n, sim.Scope{}).Openings {
+		assert.Equal(t, o.Callee+".txt", o.File)
+	}
+	assert.Equal(t, "The change closes tcp 5432 from 172.17.0.0/16 (docker0 of b) to b.", diffOn(t, n, "b", "iptables -D INPUT 2").Summary)
+}
+
+func TestWhatKeepsSSHAsItWasIsNoLockOut(t *testing.T) {
+	const sshd = "$ ss -lntp\nState Recv-Q Send-Q Local Address:Port Peer Address:Port Process\n" +
+		"LISTEN 0 128 0.0.0.0:22 0.0.0.0:* users:((\"sshd\",pid=1,fd=3))\nLISTEN 0 128 0.0.0.0:2222 0.0.0.0:* users:((\"sshd\",pid=1,fd=4))\n"
+	for command, texts := range map[string][]string{
+		"ip addr add 198.51.100.3/24 dev eth0":                                        {officeRouter},
+		"iptables -t nat -A PREROUTING -p tcp --dport 2222 -j REDIRECT --to-ports 22": {filter("ACCEPT") + card + sshd},
+		"iptables -I INPUT -d 192.168.1.255 -j DROP":                                  {sshOnly},
+		"iptables -I FORWARD -i docker0 -o eth0 -p tcp --dport 22 -j DROP":            {officeRouter, sshOnly},
+	} {
+		assert.Empty(t, diffOn(t, read(t, texts...), "a", command).Lockouts, command)
+	}
+}
+
+func TestAPortThatIsPublishedAtOneAddressIsNotBlocked(t *testing.T) {
+	text := with(sshOnly, "COMMIT", "-A FORWARD "+established+"\n-A FORWARD -m conntrack --ctorigdst 198.51.100.5 -j ACCEPT\nCOMMIT\n"+
+		"*nat\n-A PREROUTING -p tcp --dport 8080 -j DNAT --to 10.0.0.2:80\n-A POSTROUTING -j MASQUERADE\nCOMMIT")
+	assert.Equal(t, sim.StatusFailed, statusOf(t, read(t, text), "tcp internet -> a:8080 expect blocked"))
 }

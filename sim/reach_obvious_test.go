@@ -69,12 +69,13 @@ func TestAHostWithoutAddressesIsCalledAtThoseThatItsRulesName(t *testing.T) {
 		"nft 'add rule inet f i ip daddr & 255.255.255.255 == 192.0.2.55 drop'":  nft,
 	} {
 		d := diffAfter(t, read(t, text), sim.Scope{}, command)
-		assert.Equal(t, []string{"This closes SSH on a (at 192.0.2.55) to outside."}, d.Lockouts, command)
+		assert.Equal(t, []string{"This may close SSH on a (at 192.0.2.55) to outside."}, d.Lockouts, command)
 		assert.Contains(t, d.Summary, "from outside to a at 192.0.2.55", command)
 	}
 
 	n := read(t, with(sshOnly, "COMMIT", "-A INPUT -d 10.8.0.0/24 -p tcp --dport 3306 -j ACCEPT\nCOMMIT"))
 	r := reach(t, n, sim.Scope{})
+	assert.Equal(t, "From outside to a, open: tcp 22. Only at addresses that rules name: tcp 3306.", r.Summary)
 	require.Len(t, r.Openings, 2)
 	assert.Equal(t, "10.8.0.0/24", r.Openings[1].To)
 	require.NoError(t, probe.Members(n, r.Regions, rand.New(rand.NewPCG(1, 1)), 60))

@@ -141,3 +141,11 @@ func TestAServerKnownByItsRulesSitsBehindTheRouterThatHasItsSubnet(t *testing.T)
 		}
 	}
 }
+
+func TestAServerBehindARouterKeepsItsOtherLinks(t *testing.T) {
+	for _, device := range []string{"wg0", "ens4"} {
+		n := read(t, officeRouter, filter("DROP", "-i "+device+" -p tcp --dport 5432 -j ACCEPT"))
+		assert.Equal(t, sim.Connected, trace(t, n, "10.8.0.2 -> 192.168.1.10:5432 in "+device).Verdict, device)
+		assert.Equal(t, sim.Depends, trace(t, n, "10.8.0.2 -> 192.168.1.10:5432").Verdict, device)
+	}
+}

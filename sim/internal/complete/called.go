@@ -14,6 +14,7 @@ func (n *Network) CalledRanges(h *model.Host, f model.Family) []model.Range {
 // A calledFinder gathers the CalledRanges of one base chain.
 type calledFinder struct {
 	isSource bool // the host's address is, at the chain's hook
+	passes   bool // then only the connection has it, if NAT has changed the packet
 	host     *model.Host
 	table    *model.Table
 	family   model.Family
@@ -25,9 +26,11 @@ func findCalled(h *model.Host, f model.Family) (all []model.Range) {
 	for _, t := range h.Tables {
 		for _, c := range t.Chains {
 			ofFamily := t.Family == f || t.Family != model.IPv4 && t.Family != model.IPv6
-			if ofFamily && c.Base != nil && c.Base.Hook != model.Forward && c.Base.Type != model.NATChain {
+			if ofFamily && c.Base != nil && c.Base.Type != model.NATChain {
 				leaves := c.Base.Hook == model.Output || c.Base.Hook == model.Postrouting || c.Base.Hook == model.Egress
-				finder := calledFinder{isSource: leaves, host: h, table: t, family: f, seen: map[*model.Chain]bool{}}
+				finder := calledFinder{
+					isSource: leaves, passes: c.Base.Hook == model.Forward, host: h, table: t, family: f, seen: map[*model.Chain]bool{},
+				}
 				finder.walk(c)
 				all = append(all, finder.ranges...)
 			}
@@ -72,7 +75,7 @@ func (cf *calledFinder) isOwn(x model.Expr) bool {
 	f, _ := x.(model.Field)
 	switch f {
 	case model.IPSrc, model.IP6Src, model.IPDst, model.IP6Dst:
-		return f.AddressFamily() == cf.family && cf.isSource == (f == model.IPSrc || f == model.IP6Src)
+		return f.AddressFamily() == cf.family && !cf.passes && cf.isSource == (f == model.IPSrc || f == model.IP6Src)
 	case model.CTOrigDst4, model.CTOrigDst6, model.CTReplySrc4, model.CTReplySrc6:
 		return f.AddressFamily() == cf.family
 	}
@@ -80,10 +83,10 @@ func (cf *calledFinder) isOwn(x model.Expr) bool {
 }
 
 func (cf *calledFinder) compare(x model.Expr, r model.Range) {
-	if cf.isOwn(x) {
-		cf.ranges = append(cf.ranges, r)
-	} else {
+	if isBroadcast := cf.family == model.IPv4 && r.Single() && r.Min.Lo&0xff == 0xff; !cf.isOwn(x) {
 		cf.compute(x)
+	} else if !isBroadcast {
+		cf.ranges = append(cf.ranges, r)
 	}
 }
 
@@ -117,7 +120,7 @@ func (cf *calledFinder) lookUp(key model.Expr, set *model.Set) {
 }
 
 func (cf *calledFinder) matchSet(op *model.IPSetMatch, set *model.Set) {
-	if set == nil {
+	if set == nil || cf.passes {
 		return
 	}
 	for _, name := range set.Members { // a list holds no other list

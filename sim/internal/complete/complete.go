@@ -75,7 +75,7 @@ func (n *Network) ForFlow(p *choice.Path, hints Hints) (*wiring.Topology, *Place
 		}
 	}
 	n.doubtLeases(p, hints)
-	topology, ends := w.Start(), wiring.Ends{Sender: hints.Sender, From: hints.From, To: hints.To, In: hints.In}
+	topology, ends := w.Start(), wiring.Ends{Sender: hints.Sender, From: hints.From, To: hints.To, In: hints.In, Owner: hints.Owner}
 	if hints.Out == "" {
 		ends.To = topology.Called(p, ends)
 	}

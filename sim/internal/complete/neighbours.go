@@ -8,6 +8,7 @@ import (
 
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/complete/implied"
+	"github.com/whydrop/whydrop/sim/internal/complete/wiring"
 	"github.com/whydrop/whydrop/sim/internal/model"
 	"github.com/whydrop/whydrop/sim/internal/model/summary"
 	"github.com/whydrop/whydrop/sim/internal/simulate/route"
@@ -71,7 +72,7 @@ func (pl *placer) sketchBeside(own netip.Addr) bool {
 	neighbour, subnet := neighbourOf(pl.others, own)
 	_, isPlaced := pl.clues.subnetOf(own)
 	standsAlone := pl.Owner != "" && pl.In != "" // as it does for a question about all that comes in by an interface
-	if neighbour == nil || isPlaced || standsAlone || pl.clues.isRouter() {
+	if neighbour == nil || isPlaced || standsAlone || pl.clues.isRouter() || pl.mayUseAnotherLink(neighbour, own) {
 		return false
 	}
 	name, candidates := cmp.Or(pl.In, pl.Out), []string(nil)
@@ -103,6 +104,16 @@ func (pl *placer) sketchBeside(own netip.Addr) bool {
 		pl.addRoute(model.Everywhere(pl.family), rest, at)
 	}
 	return true
+}
+
+// mayUseAnotherLink reports whether the flow's other end may lie behind a tunnel or a second card, and not by way of a neighbour.
+func (pl *placer) mayUseAnotherLink(neighbour *model.Host, own netip.Addr) bool {
+	peer, stated := pl.From, cmp.Or(pl.In, pl.Out)
+	if own != pl.To {
+		peer = pl.To
+	}
+	isStranger := wiring.IsPrivate(peer) && !isAccountedFor([]*model.Host{neighbour}, peer)
+	return ifname.IsVPN(stated) || isStranger && len(pl.clues.cards()) > 0
 }
 
 // joinSubnet gives the host an end's address, on the subnet of another host's card if that holds it, so that the two share a link.

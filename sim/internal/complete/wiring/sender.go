@@ -15,6 +15,7 @@ type Ends struct {
 	Sender   string // a host's name, if the flow names one
 	From, To netip.Addr
 	In       string
+	Owner    string // the host whose interface that is, if several have one of the name
 }
 
 // FindSender returns the host that the flow names, or that has its source address, or else a machine with no dump.
@@ -73,6 +74,11 @@ func (s *Topology) attachSender(f Ends) error {
 		return nil
 	}
 	named := func(l *Link) bool { return l.Name == f.In || f.In == "" && l.Has(f.To) }
+	if ofOthers := func(at Site) bool { return at.Egress.model.Name != f.Owner }; len(sites) > 1 && f.Owner != "" {
+		if own := slices.DeleteFunc(slices.Clone(sites), ofOthers); len(own) > 0 {
+			sites = own
+		}
+	}
 	if kept := slices.DeleteFunc(slices.Clone(sites), func(at Site) bool { return !named(at.Egress) && !named(at.End) }); len(kept) > 0 {
 		s.places[f.From] = kept
 		return nil

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -43,17 +44,23 @@ func (q *inquiry) between(a *fabric.Atlas, r route) flowset.Set {
 // gateways returns the flows to those of a host's inner addresses that an origin calls: a bridge's own, or all from a container or a host.
 func (q *inquiry) gateways(a *fabric.Atlas, r route) flowset.Set {
 	inner := r.to.inner[a.Family]
-	switch {
-	case len(inner) == 0:
+	if len(inner) == 0 {
 		return flowset.None
-	case r.from.name != "":
-		return a.Ranges(flowset.Dst, inner[:min(len(inner), mostNetworks)])
-	case r.from.guests && q.scope.From == "":
-		return a.Keep(a.Ranges(flowset.Dst, inner), r.from.addrs.flows(a.Store, flowset.Dst))
-	case q.scope.From != "" && q.scope.To == "" && r.from.addrs.meet(q.sides[0].guestSubnets()):
-		return a.Ranges(flowset.Dst, inner[:min(len(inner), mostNetworks)])
 	}
-	return flowset.None
+	if r.from.guests && q.scope.From == "" {
+		if cmp.Or(r.from.of, r.to.host) != r.to.host {
+			return flowset.None
+		}
+		return a.Keep(a.Ranges(flowset.Dst, inner), r.from.addrs.flows(a.Store, flowset.Dst))
+	}
+	if r.from.name == "" && (q.scope.From == "" || q.scope.To != "" || !r.from.addrs.meet(q.sides[0].guestSubnets())) {
+		return flowset.None
+	}
+	// One that several hosts have leads to whichever is nearest.
+	isShared := func(own model.Range) bool {
+		return r.from.name != r.to.host && len(q.sides[0].Fabric.Owners(own.Min.Addr(a.Family))) > 1
+	}
+	return a.Ranges(flowset.Dst, slices.DeleteFunc(slices.Clone(inner[:min(len(inner), mostNetworks)]), isShared))
 }
 
 // perhapsOwn returns the flows to those of a callee's mayOwn that a host can have.

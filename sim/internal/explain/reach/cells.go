@@ -58,6 +58,10 @@ func (q *inquiry) flow(c *cell, src, dst netip.Addr, port uint16) api.Flow {
 	case c.to.self:
 		f.Self = dst.String()
 	case f.Self != "":
+	case c.from.pinned:
+		f.Self = q.ownAddressOf(c.from.of, c.Family)
+	case c.to.pinned:
+		f.Self = q.ownAddressOf(c.to.of, c.Family)
 	case c.to.past != "" && isOneOfSeveral:
 		f.Self = c.to.past + "=" + standIns[c.Family][0].Min.Addr(c.Family).String()
 	case c.to.beyond && c.Family == model.IPv4, isOneOfSeveral && q.sendsWithoutAddress(c):
@@ -67,6 +71,16 @@ func (q *inquiry) flow(c *cell, src, dst netip.Addr, port uint16) api.Flow {
 		}
 	}
 	return f
+}
+
+// ownAddressOf returns a flow's Self that names a host, or "" if that has no address in the family.
+func (q *inquiry) ownAddressOf(host string, f model.Family) string {
+	for _, addr := range q.sides[0].allAddresses(host) {
+		if model.FamilyOf(addr) == f && addr.IsGlobalUnicast() {
+			return host + "=" + addr.String()
+		}
+	}
+	return ""
 }
 
 // hasSeveralHosts reports whether a flow must say which host a made-up address is of.
@@ -149,6 +163,13 @@ func (q *inquiry) hasManySenders(c *cell) bool {
 // and those of an address that was made up and happens to lie in a range.
 func (q *inquiry) real(c *cell, m flowset.Map) flowset.Map {
 	m = c.Drop(m, q.unreal(c))
+	if own := c.to.addrs[c.Family]; len(own) > 0 { // an inner address that ends as the others do needs no word
+		for _, inner := range c.to.inner[c.Family][:min(len(c.to.inner[c.Family]), mostNetworks)] {
+			if !c.to.addrs.has(inner.Min.Addr(c.Family)) && c.Toward(m, inner.Min) == c.Toward(m, own[0].Min) {
+				m = c.Drop(m, c.Range(flowset.Dst, inner))
+			}
+		}
+	}
 	if !q.hasManySenders(c) || !c.Listable(m) {
 		return m
 	}

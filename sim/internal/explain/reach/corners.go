@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/whydrop/whydrop/sim/internal/complete/ifname"
 	"github.com/whydrop/whydrop/sim/internal/model"
@@ -28,6 +29,23 @@ func loopbacks() []*end {
 		{label: "localhost", addrs: known("127.0.0.1", "::1")},
 		{label: "other loopback addresses", addrs: known("127.0.0.2-127.255.255.254"), rare: true},
 	}
+}
+
+// twins returns the guests' networks that have the addresses of another host's, as every docker0 has.
+func (q *inquiry) twins() (ends []*end) {
+	for _, first := range q.networks() {
+		for _, h := range q.sides[0].pastedHosts() {
+			for _, dev := range h.Interfaces {
+				isTwin := func(a model.Address) bool { return first.label == fmt.Sprintf("%s (%s)", a.Subnet(), dev.Name) }
+				if first.guests && h.Name != first.of && slices.ContainsFunc(dev.Addrs, isTwin) {
+					twin := *first
+					twin.label, twin.of, twin.seat, twin.pinned = strings.TrimSuffix(first.label, ")")+" of "+h.Name+")", h.Name, dev.Name, true
+					ends = append(ends, &twin)
+				}
+			}
+		}
+	}
+	return ends
 }
 
 // toLease returns the routes from the attached networks to a host's leased address, which its name does not lead them to.
@@ -163,7 +181,7 @@ func (q *inquiry) moved() (all []attachment) {
 			hop, later := r.NextHops[0], q.sides[1].host(h.Name)
 			stays := later != nil && later.Interface(hop.Device) != nil && !ifname.ForGuests(hop.Device)
 			if stays && !hop.Dead && !kept[way{r.Dst, hop.Device}] && q.sides[0].Fabric.World.MadeUp[r.Dst] == "" {
-				all = append(all, attachment{subnet: r.Dst, device: hop.Device})
+				all = append(all, attachment{subnet: r.Dst, host: h.Name, device: hop.Device})
 			}
 		}
 	}

@@ -42,6 +42,9 @@ type end struct {
 	guests bool
 	// seat is the interface that senders are on, where the routes may not tell. User is the one that a host sends as.
 	seat, user string
+	// of is a host with addresses that has the network. With pinned, a flow says so, which keeps any host without addresses out of it.
+	of     string
+	pinned bool
 	// inner are a host's addresses on its guests' bridges, which only those call.
 	inner addresses
 	// rare marks an end whose flows get rows only if no others show the same.

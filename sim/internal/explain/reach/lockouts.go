@@ -11,7 +11,10 @@ import (
 	"github.com/whydrop/whydrop/sim/internal/prose"
 )
 
-const sshPort = 22
+const (
+	sshPort  = 22
+	mayClose = "This may close SSH on %s to %s."
+)
 
 // losses are the ways in which SSH may go, each as a sentence about a callee and some senders.
 var losses = []struct {
@@ -22,9 +25,11 @@ var losses = []struct {
 		return s.Before == api.Connected && s.After != api.Connected && s.Effect != api.MayChange
 	}},
 	{"This diverts SSH on %s for %s: another server gets it.", func(s *shift) bool {
-		return s.Before == api.Connected && s.After == api.Connected && (s.Was.Server != s.Now.Server || s.Was.Target != s.Now.Target)
+		wasKnown, isSSHD := s.Was.Server+s.Was.Target != "", strings.HasPrefix(s.Now.Listener, "sshd")
+		isAnother := s.Was.Server != s.Now.Server || s.Was.Target != s.Now.Target && !isSSHD
+		return s.Before == api.Connected && s.After == api.Connected && wasKnown && isAnother
 	}},
-	{"This may close SSH on %s to %s.", func(s *shift) bool { return s.narrows || s.Before == api.Connected && s.Effect == api.MayChange }},
+	{mayClose, func(s *shift) bool { return s.narrows || s.Before == api.Connected && s.Effect == api.MayChange }},
 }
 
 // lockouts says, for each callee, who could reach its SSH server and no longer can, or may not.
@@ -43,6 +48,9 @@ func (q *inquiry) lockouts(changes []change) (sentences []string) {
 				continue
 			}
 			l := lockout{loss.sentence, callee + inFamily(c.Family == model.IPv6) + at}
+			if at != "" { // nothing shows that the host has such an address
+				l.sentence = mayClose
+			}
 			if losers[l] == nil {
 				order = append(order, l)
 			}
@@ -75,7 +83,7 @@ func (q *inquiry) sshServerOf(c change) (name string, isServed func(*shift) bool
 		return c.to.label, func(*shift) bool { return true }
 	}
 	for _, found := range c.shifts.list { // one that shows no address may be on that network
-		if name = found.Was.Server; q.isPasted(name) && found.Was.Target == "" && name != c.from.name && c.to.device == "" {
+		if name = found.Was.Server; q.isPasted(name) && found.Was.Target == "" && isJumpHost && name != c.from.name {
 			return name, func(s *shift) bool { return s.Was.Server == name }
 		}
 	}

@@ -15,9 +15,9 @@ import (
 
 // An attachment is a subnet on one of a host's links.
 type attachment struct {
-	subnet  netip.Prefix
-	device  string
-	gateway []netip.Addr // the host's own addresses
+	subnet       netip.Prefix
+	host, device string
+	gateway      []netip.Addr // the host's own addresses
 }
 
 // attached returns the subnets of all sides, those of guests last.
@@ -32,7 +32,7 @@ func (q *inquiry) attached() []attachment {
 			for _, r := range h.Routes {
 				isReal := s.Fabric.World.MadeUp[r.Dst] == "" && !lacks[r.Dst.Addr().Is4()]
 				if leadsToNetwork(r) && isDirect(r) && isReal && !seen[r.Dst] {
-					all, seen[r.Dst] = append(all, attachment{r.Dst, r.NextHops[0].Device, own}), true
+					all, seen[r.Dst] = append(all, attachment{r.Dst, h.Name, r.NextHops[0].Device, own}), true
 				}
 			}
 		}
@@ -88,7 +88,7 @@ func (q *inquiry) networks() []*end {
 		internet.except.add(slices.Collect(maps.Keys(s.Fabric.World.MadeUp))...)
 	}
 	for _, a := range limited(q, all, mostNetworks, "attached networks") {
-		e := &end{label: fmt.Sprintf("%s (%s)", a.subnet, a.device), addrs: addresses{}.add(a.subnet), except: addresses{}}
+		e := &end{label: fmt.Sprintf("%s (%s)", a.subnet, a.device), of: a.host, addrs: addresses{}.add(a.subnet), except: addresses{}}
 		if e.seat, e.guests = seats[a.subnet], ifname.ForGuests(a.device); e.guests {
 			e.except.addEach(a.gateway...)
 		}

@@ -43,11 +43,13 @@ func (q *inquiry) hostCallees() (ends []*end) {
 // For such a sender, or if the inquiry looks everywhere, it has the networks too.
 func (q *inquiry) obviousCallees(from *end) []*end {
 	ends, taken, shown, unshown := q.hostCallees(), addresses{}, addresses{}, addresses{}
+	router := ""
 	for _, e := range ends {
 		if taken.join(e.addrs); e.self {
 			unshown.join(e.addrs)
 		} else if slices.ContainsFunc(ends, func(other *end) bool { return other.self && other.host != e.host }) {
 			shown.join(e.addrs)
+			router = cmp.Or(router, e.host)
 		}
 	}
 	ends = slices.DeleteFunc(ends, func(e *end) bool { return e.self && from.name == e.host })
@@ -70,6 +72,7 @@ func (q *inquiry) obviousCallees(from *end) []*end {
 		}
 		if from.name == "" { // throughHosts has what a host forwards in a family of which none shows an address
 			maps.DeleteFunc(e.addrs, func(f model.Family, _ []model.Range) bool { return unshown[f] != nil && shown[f] == nil })
+			e.of, e.pinned = cmp.Or(e.of, router), router != ""
 		}
 		e.except.join(taken).join(q.sourcePools())
 		ends = append(ends, e)

@@ -143,7 +143,9 @@ func (q *inquiry) waysTo(from, to *end) (routes []route) {
 			}
 		}
 		origins = slices.DeleteFunc(origins, func(e *end) bool { return e.label == model.Internet && to.label == e.label && q.scope.To == "" })
-		origins = append(origins, q.fellowInstances(to)...)
+		if origins = append(origins, q.fellowInstances(to)...); q.everywhere && q.scope.To == "" && !to.guests {
+			origins = append(origins, q.twins()...)
+		}
 	default:
 		origins = []*end{from}
 	}

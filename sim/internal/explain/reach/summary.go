@@ -124,18 +124,25 @@ func (q *inquiry) unguarded(charts []chart) (sentences []string) {
 // A tally is the ports that some charts have open to an ordinary sender, open to any, and perhaps open.
 type tally struct {
 	open, toSome, maybe *services
-	unsureOfIPv4        bool
+	// atSome are open only at addresses that a host may not have.
+	atSome       *services
+	unsureOfIPv4 bool
 }
 
 func tallyOf(charts []chart) tally {
-	t := tally{open: newServices(), toSome: newServices(), maybe: newServices()}
+	t := tally{open: newServices(), toSome: newServices(), maybe: newServices(), atSome: newServices()}
 	for _, c := range charts {
 		connected, unsure := c.where(connects), c.where(func(f *fate) bool { return f.verdict == api.Depends && f.mayConnect })
+		if len(c.to.mayOwn[c.Family]) > 0 {
+			t.atSome.add(c.cell, connected)
+			connected = c.Keep(connected, addresses{}.join(c.to.addrs).join(c.to.inner).flows(c.Store, flowset.Dst))
+		}
 		t.open.add(c.cell, c.typical(connected))
 		t.toSome.add(c.cell, connected)
 		t.maybe.add(c.cell, unsure)
 		t.unsureOfIPv4 = t.unsureOfIPv4 || unsure != flowset.None && c.Family == model.IPv4
 	}
+	t.atSome.drop(t.toSome)
 	if t.toSome.drop(t.open); t.unsureOfIPv4 {
 		t.maybe.drop(t.open)
 	}
@@ -179,6 +186,9 @@ func openTo(from string, charts []chart) string {
 	}
 	if toSome != "" {
 		text += " " + strings.ToUpper(some[:1]) + some[1:] + ": " + toSome + "."
+	}
+	if ports := all.atSome.phrase(); ports != "" {
+		text += " Only at addresses that rules name: " + ports + "."
 	}
 	if ports := all.maybe.phrase(); ports != "" {
 		text += " Perhaps open" + inFamily(!all.unsureOfIPv4) + ", by chance or by a missing fact: " + ports + "."
