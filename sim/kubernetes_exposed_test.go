@@ -132,6 +132,7 @@ func TestCallsToWhatNodesPublish(t *testing.T) {
 		"host port, denied":  {hostPortAPI + fromBlock, "tcp 9.9.9.9 -> api:8081", sim.Timeout, "NetworkPolicy shop/api"},
 		"host port, dumped":  {dumpedNode + hostPortAPI, "tcp internet -> one:8081", sim.Connected, pod},
 		"described":          {described, "tcp internet -> node/two:8081", sim.Connected, "10.244.1.5:8080"},
+		"a node's own port":  {hostPortAPI, "tcp internet -> node/pods-node:9100", sim.Connected, ""},
 		"on loopback":        {with(hostPortAPI, "8081", "8081, hostIP: 127.0.0.1"), "tcp internet -> node/pods-node:8081", sim.Refused, ""},
 		"from loopback":      {with(hostPortAPI, "8081", "8081, hostIP: 127.0.0.1"), "tcp pods-node -> 127.0.0.1:8081", sim.Connected, pod},
 		"host network":       {hostNetAPI + denyAll, "tcp internet -> api:8080", sim.Connected, "node/other-node:8080"},

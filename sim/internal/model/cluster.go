@@ -16,7 +16,7 @@ type Cluster struct {
 	Policies   []NetworkPolicy
 	Sockets    []PodSockets
 	Ingresses  []ProxyRoute
-	// Reserved are node ports that another state of the cluster asks for, so that Kubernetes has picked them for no service.
+	// Reserved are ports of nodes that another state of the cluster asks for, so that no service and no program has them.
 	Reserved []uint16
 	// Policed says that another state has policies, so that an address is taken for a pod's in both or in neither.
 	Policed bool

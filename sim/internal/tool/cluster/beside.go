@@ -11,6 +11,9 @@ import (
 // Where the user has named an end, an address stays what a trace takes it for.
 func Beside(w, other *model.World, namesEnd bool) *model.World {
 	reserved := reservedBy(&other.Cluster, &w.Cluster)
+	if !namesEnd {
+		reserved = append(reserved, hostPortsIn(&other.Cluster)...)
+	}
 	policed := !namesEnd && len(w.Cluster.Policies) == 0 && len(other.Cluster.Policies) > 0
 	if reserved == nil && !policed {
 		return w
@@ -36,4 +39,18 @@ func reservedBy(other, c *model.Cluster) (reserved []uint16) {
 		}
 	}
 	return reserved
+}
+
+// hostPortsIn returns the ports that pods have on their nodes, where no other program can listen.
+func hostPortsIn(c *model.Cluster) (ports []uint16) {
+	for _, pod := range slices.Concat(c.Pods, c.Workloads) {
+		for _, p := range pod.Ports {
+			if pod.HostNetwork {
+				ports = append(ports, p.Port)
+			} else if p.NodePort != 0 {
+				ports = append(ports, p.NodePort)
+			}
+		}
+	}
+	return ports
 }

@@ -79,7 +79,7 @@ func (n *node) has(pod netip.Addr) bool {
 }
 
 // expectListeners says what a node with no dump does not listen on, so that a port which nothing publishes is closed there.
-// That is the node ports' range, and on a node that is wholly made up, all that neither a pod nor the system has.
+// That is the node ports' range, and the host ports that are bound to loopback or that only another state has.
 func (c *cluster) expectListeners(n *node, onItsNetwork []*model.Pod) {
 	h := c.Edit(n.host)
 	expect := func(first, last uint16, listens model.Tristate, why string) {
@@ -93,11 +93,15 @@ func (c *cluster) expectListeners(n *node, onItsNetwork []*model.Pod) {
 	if len(c.Cluster.Services) > 0 {
 		expect(model.FirstNodePort, model.LastNodePort, model.Off, "no service of the paste has that node port")
 	}
-	if len(onItsNetwork) == 0 && (n.name == podsNode || n.name == otherNode) {
-		const ssh, kubelet, apiServer = 22, 10250, 6443
-		for _, port := range []uint16{ssh, kubelet, apiServer} {
-			expect(port, port, model.On, "")
+	unpublished := slices.Clone(c.Cluster.Reserved)
+	for _, pod := range c.Cluster.Pods {
+		for _, p := range pod.Ports {
+			if p.NodePort != 0 && p.HostIP.IsLoopback() {
+				unpublished = append(unpublished, p.NodePort)
+			}
 		}
-		expect(0, 0, model.Off, "no pod of the paste has that host port there")
+	}
+	for _, port := range unpublished {
+		expect(port, port, model.Off, "no pod of the paste has that host port there")
 	}
 }
