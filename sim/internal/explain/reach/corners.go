@@ -168,14 +168,14 @@ func (q *inquiry) moved() (all []attachment) {
 	}
 	for _, h := range q.sides[0].pastedHosts() {
 		kept := map[way]bool{}
-		lacks := map[bool]bool{true: q.sides[0].lacksAddress(h, model.IPv4), false: q.sides[0].lacksAddress(h, model.IPv6)}
+		lacks := q.sides[0].familiesLacking(h)
 		for _, r := range q.sides[1].routesOf(h.Name) {
 			for _, hop := range r.NextHops {
 				kept[way{r.Dst, hop.Device}] = !hop.Dead
 			}
 		}
 		for _, r := range h.Routes {
-			if !leadsToNetwork(r) || len(all) == mostLinks || lacks[r.Dst.Addr().Is4()] {
+			if !leadsToNetwork(r) || len(all) == mostLinks || lacks[model.FamilyOf(r.Dst.Addr())] {
 				continue
 			}
 			hop, later := r.NextHops[0], q.sides[1].host(h.Name)

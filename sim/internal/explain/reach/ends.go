@@ -140,6 +140,11 @@ func (n *Network) lacksAddress(h *model.Host, f model.Family) bool {
 	return complete.Addressless(h, f) || slices.ContainsFunc(h.Interfaces, madeUp) && !n.leasesUplink(h)
 }
 
+// familiesLacking is lacksAddress for each family, to be asked of many routes.
+func (n *Network) familiesLacking(h *model.Host) map[model.Family]bool {
+	return map[model.Family]bool{model.IPv4: n.lacksAddress(h, model.IPv4), model.IPv6: n.lacksAddress(h, model.IPv6)}
+}
+
 func (n *Network) hasMadeUpAddress(dev *model.Interface, f model.Family) bool {
 	return !ifname.ForGuests(dev.Name) && slices.ContainsFunc(dev.Addrs, func(a model.Address) bool {
 		return model.FamilyOf(a.Prefix.Addr()) == f && n.Fabric.World.MadeUp.Has(a.Prefix.Addr())

@@ -28,9 +28,9 @@ func (q *inquiry) attached() []attachment {
 	all, seen := []attachment{}, map[netip.Prefix]bool{}
 	for _, s := range q.sides {
 		for _, h := range s.pastedHosts() {
-			own, lacks := s.allAddresses(h.Name), map[bool]bool{true: s.lacksAddress(h, model.IPv4), false: s.lacksAddress(h, model.IPv6)}
+			own, lacks := s.allAddresses(h.Name), s.familiesLacking(h)
 			for _, r := range h.Routes {
-				isReal := s.Fabric.World.MadeUp[r.Dst] == "" && !lacks[r.Dst.Addr().Is4()]
+				isReal := s.Fabric.World.MadeUp[r.Dst] == "" && !lacks[model.FamilyOf(r.Dst.Addr())]
 				if leadsToNetwork(r) && isDirect(r) && isReal && !seen[r.Dst] {
 					all, seen[r.Dst] = append(all, attachment{r.Dst, h.Name, r.NextHops[0].Device, own}), true
 				}
