@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -122,4 +123,18 @@ func TestAPortThatIsPublishedAtOneAddressIsNotBlocked(t *testing.T) {
 	text := with(sshOnly, "COMMIT", "-A FORWARD "+established+"\n-A FORWARD -m conntrack --ctorigdst 198.51.100.5 -j ACCEPT\nCOMMIT\n"+
 		"*nat\n-A PREROUTING -p tcp --dport 8080 -j DNAT --to 10.0.0.2:80\n-A POSTROUTING -j MASQUERADE\nCOMMIT")
 	assert.Equal(t, sim.StatusFailed, statusOf(t, read(t, text), "tcp internet -> a:8080 expect blocked"))
+}
+
+func TestManyCornersAreLookedAtOrMakeTheAnswerIncomplete(t *testing.T) {
+	t.Parallel()
+	links, owners := "$ ip6tables -S\n-P INPUT ACCEPT\n$ ip -br addr\n", ""
+	for i := range 20 {
+		links += fmt.Sprintf("eth%d UP fe80::1:%d/64\n", i, i)
+		owners += fmt.Sprintf("-A OUTPUT -m owner --uid-owner %d -j ACCEPT\n", 100+i)
+	}
+	d := diffAfter(t, read(t, links), sim.Scope{Proto: "udp"}, "ip6tables -A INPUT -d fe80::1:19 -p udp -j DROP")
+	assert.Contains(t, d.Summary, "link-local neighbours (eth19)")
+	assert.False(t, d.Incomplete)
+	n := read(t, with(sshOnly, "COMMIT", owners+"COMMIT"))
+	assert.True(t, diffAfter(t, n, sim.Scope{Proto: "udp"}, "iptables -D OUTPUT 20").Incomplete)
 }

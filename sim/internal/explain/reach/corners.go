@@ -16,7 +16,7 @@ import (
 // The bounds on them.
 const (
 	mostUsers = 16
-	mostLinks = 16
+	mostLinks = 256
 )
 
 // linkLocal returns the IPv4 addresses that are, among them a cloud's metadata service.
@@ -62,17 +62,18 @@ func (q *inquiry) toLease(host string) (routes []route) {
 // onLinks returns the routes to each host's link-local IPv6 addresses, from its neighbours there.
 func (q *inquiry) onLinks() (routes []route) {
 	for _, h := range q.sides[0].pastedHosts() {
+		own := addresses{}.addEach(q.sides[0].allAddresses(h.Name)...)
 		for _, dev := range h.Interfaces {
 			for _, a := range dev.Addrs {
-				if addr := a.Prefix.Addr(); addr.Is6() && addr.IsLinkLocalUnicast() && !ifname.ForGuests(dev.Name) && len(routes) < mostLinks {
-					own := addresses{}.addEach(addr)
+				if addr := a.Prefix.Addr(); addr.Is6() && addr.IsLinkLocalUnicast() && !ifname.ForGuests(dev.Name) {
 					from := &end{label: "link-local neighbours (" + dev.Name + ")", addrs: known("fe80::/64"), except: own, seat: dev.Name}
-					routes = append(routes, route{from: from, to: &end{label: h.Name, host: h.Name, addrs: own, rare: true}})
+					to := &end{label: h.Name, host: h.Name, addrs: addresses{}.addEach(addr), rare: true}
+					routes = append(routes, route{from: from, to: to})
 				}
 			}
 		}
 	}
-	return routes
+	return limited(q, routes, mostLinks, "link-local addresses")
 }
 
 // asUsers returns a host as a sender for each user that its rules name, and for one that they do not. It returns none if they name none.
@@ -157,7 +158,7 @@ func (q *inquiry) routedPublic() []netip.Prefix {
 }
 
 // moved returns the networks that a change takes the route from, each with the interface that it had. Their machines stay there,
-// though a single trace would take them to be wherever the routes now lead.
+// though a single trace would take them to be wherever the routes now lead. It stops once they are too many for networks.
 func (q *inquiry) moved() (all []attachment) {
 	if len(q.sides) < 2 || q.scope.From != "" || q.scope.In != "" {
 		return nil
@@ -175,7 +176,7 @@ func (q *inquiry) moved() (all []attachment) {
 			}
 		}
 		for _, r := range h.Routes {
-			if !leadsToNetwork(r) || len(all) == mostLinks || lacks[model.FamilyOf(r.Dst.Addr())] {
+			if !leadsToNetwork(r) || len(all) > mostNetworks || lacks[model.FamilyOf(r.Dst.Addr())] {
 				continue
 			}
 			hop, later := r.NextHops[0], q.sides[1].host(h.Name)
